@@ -1,0 +1,41 @@
+//! What a cfg asks to have checked, with its names resolved.
+
+use crate::Span;
+use crate::tree::{DefId, Name};
+
+/// A cfg entry and the definition, without parameters, that it names.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub name: Name,
+    /// The name in the cfg.
+    pub span: Span,
+    pub def: DefId,
+}
+
+#[derive(Clone, Debug)]
+pub enum Behavior {
+    /// Only the assumptions are checked.
+    None,
+    InitNext {
+        init: Entry,
+        next: Entry,
+    },
+    Specification(Entry),
+}
+
+/// The cfg's constants and overrides are not here: they have become the bodies of their definitions.
+#[derive(Clone, Debug)]
+pub struct Model {
+    pub behavior: Behavior,
+    pub invariants: Vec<Entry>,
+    pub properties: Vec<Entry>,
+    pub constraints: Vec<Entry>,
+    pub action_constraints: Vec<Entry>,
+    pub symmetry: Option<Entry>,
+    pub view: Option<Entry>,
+    pub alias: Option<Entry>,
+    pub postconditions: Vec<Entry>,
+    pub check_deadlock: bool,
+    /// Every model value, in the order in which the cfg first mentions it.
+    pub model_values: Vec<Name>,
+}
