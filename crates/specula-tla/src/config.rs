@@ -1,13 +1,8 @@
 //! A cfg file as written. [`Spec::configure`](crate::Spec::configure) resolves its names.
 
 use crate::Span;
+pub use crate::syntax::Word;
 use crate::tree::Name;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Word {
-    pub name: Name,
-    pub span: Span,
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Config {

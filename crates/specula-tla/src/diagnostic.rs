@@ -1,5 +1,6 @@
 //! What is wrong with a model, and where.
 
+use crate::syntax::Word;
 use crate::{SourceMap, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,6 +77,20 @@ impl Diagnostic {
     pub fn with_fix(mut self, title: impl Into<String>, span: Span, text: impl Into<String>) -> Diagnostic {
         self.fix = Some(Fix { title: title.into(), span, replacement: text.into() });
         self
+    }
+
+    /// Suggests the candidate that `word` is most likely a misspelling of, if there is one.
+    pub(crate) fn with_similar<'a>(
+        self,
+        word: &Word,
+        candidates: impl Iterator<Item = &'a str>,
+    ) -> Diagnostic {
+        let wanted = word.name.to_lowercase();
+        let ranked = candidates.map(|name| (strsim::osa_distance(&wanted, &name.to_lowercase()), name));
+        match ranked.filter(|(distance, name)| *distance <= wanted.len() / 3 && **name != *word.name).min() {
+            Some((_, name)) => self.with_fix(format!("did you mean `{name}`?"), word.span, name),
+            None => self,
+        }
     }
 
     /// `path:line:column: message`.

@@ -44,7 +44,7 @@ pub struct Position {
     pub column: u32,
 }
 
-/// The decoded text of one file, without its byte-order mark. Line ends are as written.
+/// The decoded text of one file, without its byte-order mark. CRLF stays as written.
 #[derive(Debug)]
 pub struct SourceFile {
     path: PathBuf,
@@ -56,6 +56,9 @@ impl SourceFile {
     fn new(path: PathBuf, mut text: String) -> SourceFile {
         if text.starts_with('\u{feff}') {
             text.remove(0);
+        }
+        if !text.contains('\n') {
+            text = text.replace('\r', "\n");
         }
         let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at as u32 + 1));
         SourceFile { path, line_starts: line_starts.collect(), text }
@@ -80,6 +83,11 @@ impl SourceFile {
     /// The offset at which a line, counted from 1, starts; the end of the text if there is no such line.
     pub fn line_start(&self, line: u32) -> u32 {
         self.line_starts.get(line.saturating_sub(1) as usize).copied().unwrap_or(self.text.len() as u32)
+    }
+
+    /// The line end that the file uses, for text to be inserted into it.
+    pub fn line_end(&self) -> &'static str {
+        if self.text[..self.line_start(2) as usize].ends_with("\r\n") { "\r\n" } else { "\n" }
     }
 
     /// A line, counted from 1, without its line end.

@@ -2,8 +2,9 @@
 
 use std::ops::Index;
 
-use crate::SourceMap;
-use crate::tree::{Assumption, Def, DefId, Local, LocalId, Name, VarId, Variable};
+use crate::resolve::{self, Names, Symbol};
+use crate::tree::{Assumption, Def, DefId, Expr, ExprKind, Local, LocalId, Name, VarId, Variable};
+use crate::{Diagnostic, SourceMap, levels};
 
 /// A root module with all that it extends and instantiates, resolved and level-checked.
 /// Index it with a [`DefId`], [`VarId`] or [`LocalId`].
@@ -18,8 +19,69 @@ pub struct Spec {
     pub defs: Vec<Def>,
     pub locals: Vec<Local>,
     pub assumptions: Vec<Assumption>,
-    /// Every string literal and record field, in the order of first appearance.
-    pub strings: Vec<Name>,
+    /// What is suspicious but does not keep the model from running.
+    pub warnings: Vec<Diagnostic>,
+    pub(crate) names: Names,
+}
+
+impl Spec {
+    /// The definition or constant that the root module knows as `Name` or `Instance!Name`.
+    pub fn lookup(&self, path: &str) -> Option<DefId> {
+        let mut scope = self.names.root;
+        let mut parts = path.split('!').peekable();
+        loop {
+            match (&self.names.scopes[scope.0].names.get(parts.next()?)?.symbol, parts.peek()) {
+                (Symbol::Instance { scope: inner, .. }, Some(_)) => scope = *inner,
+                (Symbol::Def { def, .. }, None) if scope == self.names.root => return Some(*def),
+                (Symbol::Def { def, .. }, None) => {
+                    return Some(*self.names.originals.get(def).unwrap_or(def));
+                }
+                _ => return None,
+            }
+        }
+    }
+
+    /// The definitions and constants that the root module can name without a prefix, in order of definition.
+    pub fn visible_defs(&self) -> Vec<DefId> {
+        let symbols = self.names.scopes[self.names.root.0].names.values().map(|named| &named.symbol);
+        let mut defs: Vec<_> = symbols
+            .filter_map(|symbol| if let Symbol::Def { def, .. } = symbol { Some(*def) } else { None })
+            .collect();
+        defs.sort_unstable();
+        defs
+    }
+
+    /// Resolves an expression in the root module's scope, as a new definition with the given parameters.
+    /// `label` is its name, and that of its file in messages. No existing id changes.
+    pub fn add_expression(
+        &mut self,
+        label: &str,
+        text: &str,
+        params: &[&str],
+    ) -> Result<DefId, Vec<Diagnostic>> {
+        let file = self.sources.add(label, text);
+        let body = crate::parse_expression(&self.sources, file).map_err(|error| vec![error])?;
+        let def = resolve::expression(self, label, params, body)?;
+        let mut errors = levels::check(self);
+        errors.retain(|error| error.span.is_some_and(|span| span.file == file));
+        if errors.is_empty() { Ok(def) } else { Err(errors) }
+    }
+
+    /// What an expression is, behind any `LET`s and calls. The result may mention the parameters of those calls.
+    pub fn unfold<'a>(&'a self, mut expr: &'a Expr) -> &'a Expr {
+        // A cfg's overrides can close a cycle that no `RECURSIVE` declares.
+        for _ in 0..=2 * self.defs.len() {
+            expr = match &expr.kind {
+                ExprKind::Let(_, body) => body,
+                ExprKind::Call(def, _) => self[*def].expr().unwrap_or(expr),
+                _ => break,
+            };
+            if matches!(expr.kind, ExprKind::Call(def, _) if self[def].expr().is_none()) {
+                break;
+            }
+        }
+        expr
+    }
 }
 
 impl Index<DefId> for Spec {
