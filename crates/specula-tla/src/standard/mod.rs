@@ -1,6 +1,8 @@
 //! The standard and community modules. They have no TLA+ text: this table declares their operators, and
 //! the engine implements each under the same module and name.
 
+mod community;
+
 use crate::tree::Level;
 
 #[derive(Debug)]
@@ -26,7 +28,11 @@ pub struct NativeOperator {
 }
 
 pub fn module(name: &str) -> Option<&'static NativeModule> {
-    MODULES.iter().find(|module| module.name == name)
+    modules().find(|module| module.name == name)
+}
+
+pub fn modules() -> impl Iterator<Item = &'static NativeModule> {
+    MODULES.iter().chain(community::MODULES)
 }
 
 const fn op(name: &'static str, params: &'static [usize]) -> NativeOperator {
@@ -51,7 +57,7 @@ const ONE: &[usize] = &[0];
 const TWO: &[usize] = &[0, 0];
 const THREE: &[usize] = &[0, 0, 0];
 
-pub static MODULES: &[NativeModule] = &[
+static MODULES: &[NativeModule] = &[
     standard(
         "Naturals",
         &[],
@@ -129,8 +135,7 @@ pub static MODULES: &[NativeModule] = &[
     proofs("TLAPS", &[]),
     proofs("NaturalsInduction", &["Integers"]),
     proofs("WellFoundedInduction", &["NaturalsInduction"]),
-    proofs("FunctionTheorems", &["Integers"]),
-    proofs("FiniteSetTheorems", &["FiniteSets", "Integers", "Sequences"]),
-    proofs("SequenceTheorems", &["Sequences", "Integers"]),
+    proofs("FiniteSetTheorems", &["FiniteSets", "Functions", "Integers", "Sequences"]),
+    proofs("SequenceTheorems", &["Sequences", "Functions", "Integers", "WellFoundedInduction"]),
     proofs("BagsTheorems", &["Bags", "FiniteSetTheorems"]),
 ];
