@@ -11,6 +11,7 @@ pub(crate) mod hash;
 mod iter;
 mod name;
 mod order;
+mod sample;
 mod set;
 mod symbolic;
 
