@@ -247,9 +247,12 @@ impl Checker<'_> {
                 Shape::at(Level::Temporal)
             }
             ExprKind::Unbounded(Choose, ..) => self.operands(expr, Level::Action),
-            ExprKind::If(..) | ExprKind::Case(..) | ExprKind::Lambda(..) | ExprKind::Unbounded(..) => {
-                self.operands(expr, Level::Temporal)
-            }
+            ExprKind::If(..)
+            | ExprKind::Case(..)
+            | ExprKind::Function(..)
+            | ExprKind::Record(..)
+            | ExprKind::Lambda(..)
+            | ExprKind::Unbounded(..) => self.operands(expr, Level::Temporal),
             _ => self.operands(expr, Level::Action),
         }
     }

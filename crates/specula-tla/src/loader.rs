@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::config::Config;
+use crate::parse::parse_sibling;
 use crate::standard::{self, NativeModule};
 use crate::syntax::{Module, Word};
 use crate::tree::Name;
@@ -58,7 +59,7 @@ impl Loader {
         loader.search_path.insert(0, root.parent().unwrap_or(Path::new("")).to_owned());
         let module = Arc::new(module);
         let found = FxHashMap::from_iter([(module.name.name.clone(), Found::File(module.clone()))]);
-        resolve::root(sources, Library { loader, found }, module)
+        resolve::root(sources, Library { loader, root: module.name.span.file, found }, module)
     }
 
     /// Loads a module and applies a cfg to it.
@@ -137,6 +138,8 @@ pub(crate) enum Found {
 #[derive(Clone, Debug)]
 pub(crate) struct Library {
     loader: Loader,
+    /// Further modules may follow the root module in its file.
+    root: FileId,
     found: FxHashMap<Name, Found>,
 }
 
@@ -155,7 +158,10 @@ impl Library {
         let found = match (path, native) {
             (Some(path), _) => Found::File(Arc::new(self.parse(sources, &path, name)?)),
             (None, Some(native)) => Found::Native(native),
-            (None, None) => return Err(self.not_found(name)),
+            (None, None) => match parse_sibling(sources, self.root, &name.name) {
+                Some(module) => Found::File(Arc::new(module?)),
+                None => return Err(self.not_found(name)),
+            },
         };
         self.found.insert(name.name.clone(), found.clone());
         Ok(found)

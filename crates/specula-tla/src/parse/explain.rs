@@ -19,6 +19,12 @@ pub(super) fn unexpected(tokens: &[Token], index: usize) -> Diagnostic {
     explanations.iter().find_map(|explain| explain(&place)).unwrap_or_else(|| place.plain())
 }
 
+pub(super) fn outside_item(token: &Token, bullet: &Token) -> Diagnostic {
+    Diagnostic::error(format!("`{}` is outside a list item that is not finished", token.text), token.span)
+        .with_label(bullet.span, "the item starts here")
+        .with_help("every line of an item must start to the right of its bullet")
+}
+
 pub(super) fn first_unmatched_bracket(tokens: &[Token]) -> Option<usize> {
     let mut depth = 0;
     tokens
@@ -192,14 +198,7 @@ impl Place<'_> {
         let item = &self.tokens[bullet..self.index];
         let unfinished = innermost_open(item).is_some() || expects_operand(self.previous()?);
         let continues = !is_bullet(token) && !self.starts_definition();
-        (unfinished && continues && token.column <= item[0].column).then(|| {
-            Diagnostic::error(
-                format!("{} is outside the list item that it continues", self.found()),
-                token.span,
-            )
-            .with_label(item[0].span, "the item starts here")
-            .with_help("every line of an item must start to the right of its bullet")
-        })
+        (unfinished && continues && token.column <= item[0].column).then(|| outside_item(token, &item[0]))
     }
 
     fn starts_definition(&self) -> bool {

@@ -13,7 +13,7 @@ use crate::{Diagnostic, MAX_NESTING, Span, operators};
 pub(super) type Lowered<T> = Result<T, Diagnostic>;
 
 pub(super) struct Lower<'a> {
-    layout: &'a Layout<'a>,
+    pub layout: &'a Layout<'a>,
     root: Node<'a>,
     cursor: TreeCursor<'a>,
     names: FxHashSet<Name>,
@@ -111,7 +111,9 @@ impl<'a> Lower<'a> {
     }
 
     pub(super) fn text(&self, node: Node) -> &'a str {
-        self.layout.text[node.byte_range()].trim_ascii()
+        self.layout
+            .token_text(node.byte_range())
+            .unwrap_or_else(|| self.layout.text[node.byte_range()].trim_ascii())
     }
 
     pub(super) fn span(&self, node: Node) -> Span {
@@ -134,7 +136,7 @@ impl<'a> Lower<'a> {
             "ℤ" => "Int",
             "ℝ" => "Real",
             "-" if node.kind() == "negative" => "-.",
-            text if node.kind().starts_with("identifier") && super::is_keyword(text) => {
+            text if super::is_keyword(text) && operators::find(text).is_none() => {
                 return Err(Diagnostic::error(format!("`{text}` is a keyword and cannot be a name"), span));
             }
             text => operators::find(text).map_or(text, |operator| operator.name()),

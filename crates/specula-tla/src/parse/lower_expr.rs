@@ -103,9 +103,8 @@ impl<'a> Lower<'a> {
 
     fn primary(&mut self, node: Node<'a>) -> Lowered<ExprKind> {
         Ok(match node.kind() {
-            "identifier_ref" | "boolean" | "string_set" | "boolean_set" | "nat_number_set"
-            | "int_number_set" | "real_number_set" | "prefix_op_symbol" | "infix_op_symbol"
-            | "postfix_op_symbol" | "bound_op" | "bound_nonfix_op" => {
+            "identifier_ref" | "prefix_op_symbol" | "infix_op_symbol" | "postfix_op_symbol" | "bound_op"
+            | "bound_nonfix_op" => {
                 let (name, arguments) = self.call(node)?;
                 ExprKind::Call(name, arguments)
             }
@@ -177,6 +176,7 @@ impl<'a> Lower<'a> {
 
     fn list(&mut self, node: Node<'a>, junction: Junction) -> Lowered<ExprKind> {
         let items = self.each_child(node, |this, item| {
+            this.layout.check_indentation(item.byte_range())?;
             let [inner] = this.exactly(item)?;
             this.expr(inner)
         })?;

@@ -22,7 +22,21 @@ use crate::{Diagnostic, FileId, SourceMap, Span};
 
 /// Parses the first module of a file.
 pub fn parse_module(sources: &SourceMap, file: FileId) -> Result<Module, Diagnostic> {
-    let tokens = tokens::of_module(file, sources.file(file).text())?;
+    parse_module_from(sources, file, 0)
+}
+
+/// Parses the module of this name from a file that holds several, one after another.
+pub(crate) fn parse_sibling(
+    sources: &SourceMap,
+    file: FileId,
+    name: &str,
+) -> Option<Result<Module, Diagnostic>> {
+    let (start, _) = tokens::headers(sources.file(file).text()).find(|(_, found)| *found == name)?;
+    Some(parse_module_from(sources, file, start))
+}
+
+fn parse_module_from(sources: &SourceMap, file: FileId, offset: usize) -> Result<Module, Diagnostic> {
+    let tokens = tokens::of_module(file, sources.file(file).text(), offset)?;
     let layout = Layout::new("", &tokens, "\n")?;
     let tree = run_grammar(&layout)?;
     crate::with_stack(|| Lower::new(&layout, &tree).root_module())

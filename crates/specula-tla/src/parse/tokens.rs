@@ -40,9 +40,9 @@ impl Token<'_> {
     }
 }
 
-/// The tokens from the first module header to the line that ends that module.
-pub(super) fn of_module(file: FileId, text: &str) -> Result<Vec<Token<'_>>, Diagnostic> {
-    let Some(start) = find_header(text) else {
+/// The tokens from the first module header at or after `from` to the line that ends that module.
+pub(super) fn of_module(file: FileId, text: &str, from: usize) -> Result<Vec<Token<'_>>, Diagnostic> {
+    let Some((start, _)) = headers(text).find(|(start, _)| *start >= from) else {
         return Err(Diagnostic::error("no module begins in this file", Span::new(file, 0..0))
             .with_help("a module starts with a line such as `---- MODULE Name ----` and ends with `====`"));
     };
@@ -71,10 +71,12 @@ pub(super) fn of_expression(file: FileId, text: &str) -> Result<Vec<Token<'_>>, 
     std::iter::from_fn(|| lexer.next().transpose()).collect()
 }
 
-fn find_header(text: &str) -> Option<usize> {
-    text.match_indices("MODULE").find_map(|(at, _)| {
+/// Where each module header starts, and the name in it.
+pub(super) fn headers(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    text.match_indices("MODULE").filter_map(|(at, keyword)| {
         let before = text[..at].trim_end_matches([' ', '\t']);
-        before.ends_with("----").then(|| before.trim_end_matches('-').len())
+        let after = text[at + keyword.len()..].trim_start();
+        before.ends_with("----").then(|| (before.trim_end_matches('-').len(), &after[..word_length(after)]))
     })
 }
 

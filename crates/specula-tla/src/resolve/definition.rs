@@ -75,8 +75,12 @@ impl Resolver<'_> {
             }
             Definition::Operator(operator) => self.operator(operator, visibility),
             Definition::Function { name, bounds, body } => {
-                let def = self.new_def(name, DefKind::Function);
-                self.bind(name, Symbol::Def { def, leading }, visibility);
+                let def = self.declared_recursive(name, &[], visibility).unwrap_or_else(|| {
+                    let def = self.new_def(name, DefKind::Function);
+                    self.bind(name, Symbol::Def { def, leading }, visibility);
+                    def
+                });
+                self.spec.defs[def.index()].kind = DefKind::Function;
                 self.fill(def, &[], |this| {
                     let bounds = this.bounds(bounds);
                     let kind = ExprKind::Function(bounds, Box::new(this.expr(body)));
@@ -94,7 +98,7 @@ impl Resolver<'_> {
     }
 
     fn operator(&mut self, operator: &Arc<syntax::Operator>, visibility: Visibility) {
-        let def = match self.declared_recursive(operator, visibility) {
+        let def = match self.declared_recursive(&operator.name, &operator.params, visibility) {
             Some(def) => {
                 self.fill(def, &operator.params, |this| this.expr(&operator.body));
                 def
@@ -109,16 +113,20 @@ impl Resolver<'_> {
     }
 
     /// The definition that a `RECURSIVE` declaration made for this operator.
-    fn declared_recursive(&mut self, operator: &syntax::Operator, visibility: Visibility) -> Option<DefId> {
-        let name = &operator.name;
+    fn declared_recursive(
+        &mut self,
+        name: &Word,
+        params: &[Declaration],
+        visibility: Visibility,
+    ) -> Option<DefId> {
         let Symbol::Def { def, leading } = self.find(&name.name)?.symbol else { return None };
         let declared = &self.spec[def];
-        let same_level = self.place.in_expression.then(|| self.let_defs.contains(&def)).unwrap_or(true);
+        let same_level = !self.place.in_expression || self.let_defs.contains(&def);
         if !awaits_body(declared) || !same_level {
             return None;
         }
         let arity = declared.params.len() - leading;
-        if arity != operator.params.len() || operator.params.iter().any(|param| param.arity > 0) {
+        if arity != params.len() || params.iter().any(|param| param.arity > 0) {
             let error = Diagnostic::error(
                 format!("`{}` does not match its `RECURSIVE` declaration", name.name),
                 name.span,

@@ -247,6 +247,7 @@ impl Resolver<'_> {
         if let Some(earlier) =
             self.find(&name.name).filter(|earlier| earlier.visibility == Visibility::Parameter)
             && self.scope().variables.contains(&earlier.symbol) == arity.is_none()
+            && self.arities(&earlier.symbol).len() == arity.unwrap_or(0)
         {
             let warning = Diagnostic::warning(format!("`{}` is declared twice", name.name), name.span);
             let warning = warning.with_code("duplicate-name").with_label(earlier.span, "first declared here");

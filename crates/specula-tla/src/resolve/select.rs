@@ -132,7 +132,13 @@ impl<'e> Selection<'e> {
     }
 
     fn named(&mut self, current: &Expr, name: &Word, arguments: &'e [Expr]) -> Result<Expr, String> {
-        if let ExprKind::Let(definitions, _) = &current.kind {
+        let mut unlabelled = current;
+        while let ExprKind::Label(label, _, body) = &unlabelled.kind
+            && label != name
+        {
+            unlabelled = body;
+        }
+        if let ExprKind::Let(definitions, _) = &unlabelled.kind {
             for definition in definitions {
                 let (params, body) = match definition {
                     Definition::Operator(operator) if operator.name == *name => {
