@@ -191,7 +191,7 @@ impl Library {
         let mut known: Vec<String> = entries
             .filter_map(|entry| Some(entry.file_name().to_str()?.strip_suffix(".tla")?.to_owned()))
             .collect();
-        known.extend(standard::MODULES.iter().map(|module| module.name.to_owned()));
+        known.extend(standard::modules().map(|module| module.name.to_owned()));
         let folders: Vec<_> = folders.map(|folder| folder.display().to_string()).collect();
         Diagnostic::error(format!("cannot find the module `{}`", name.name), name.span)
             .with_help(format!(

@@ -135,7 +135,7 @@ impl Resolver<'_> {
         }
         let defines =
             |module: &&standard::NativeModule| module.operators.iter().any(|each| each.name == &*word.name);
-        if let Some(module) = standard::MODULES.iter().find(defines) {
+        if let Some(module) = standard::modules().find(defines) {
             return self.suggest_extends(error, syntax, module.name);
         }
         match shown {
