@@ -138,7 +138,10 @@ impl Value {
 
     #[cold]
     pub(super) fn incomparable(&self, other: &Self) -> Error {
-        Error::model(format!("cannot compare {} with {}", self.brief(), other.brief()))
+        let undefined = |value: &Self| value.clone().evaluated().err();
+        undefined(self).or_else(|| undefined(other)).unwrap_or_else(|| {
+            Error::model(format!("cannot compare {} with {}", self.brief(), other.brief()))
+        })
     }
 
     #[inline]

@@ -13,9 +13,12 @@ const MODEL: u64 = 0x4528_21e6_38d0_1377;
 const TUPLE: u64 = 0xbe54_66cf_34e9_0c6c;
 const SET: u64 = 0xc0ac_29b7_c97c_50dd;
 
+/// The hash of every value that holds something which cannot be listed, and so cannot be told from others.
+pub(crate) const UNLISTABLE: u64 = u64::MAX;
+
 /// A bijection in which every input bit reaches every output bit.
 #[inline]
-fn scramble(mut x: u64) -> u64 {
+pub(crate) fn scramble(mut x: u64) -> u64 {
     x = (x ^ (x >> 32)).wrapping_mul(0xd6e8_feb8_6659_fd93);
     x = (x ^ (x >> 32)).wrapping_mul(0xd6e8_feb8_6659_fd93);
     x ^ (x >> 32)
@@ -44,7 +47,12 @@ pub(crate) fn of_sequence<'a>(items: impl Iterator<Item = &'a Value>) -> u64 {
 
 #[inline]
 fn chain<'a>(seed: u64, items: impl Iterator<Item = &'a Value>) -> u64 {
-    scramble(items.fold(seed, |hash, item| combine(hash, item.content_hash())))
+    let mut unlistable = seed == UNLISTABLE;
+    let hash = items.map(Value::content_hash).fold(seed, |hash, item| {
+        unlistable |= item == UNLISTABLE;
+        combine(hash, item)
+    });
+    if unlistable { UNLISTABLE } else { scramble(hash) }
 }
 
 /// A hash that is computed on first use. Racing threads store the same number.
@@ -68,7 +76,7 @@ impl HashCell {
     }
 
     fn fill(&self, seed: u64, items: &[Value]) -> u64 {
-        let hash = chain(seed, items.iter());
+        let hash = crate::with_stack(|| chain(seed, items.iter()));
         self.0.store(hash, Relaxed);
         hash
     }
@@ -89,7 +97,10 @@ impl Value {
             Repr::Set(items) => items.header.header.get(|| SET, &items.slice),
             Repr::Map(map) => {
                 let keys = map.header.header.keys.items();
-                map.header.header.hash.get(|| !keys.header.header.get(|| SET, &keys.slice), &map.slice)
+                map.header
+                    .header
+                    .hash
+                    .get(|| keys.header.header.get(|| SET, &keys.slice).rotate_left(17), &map.slice)
             }
             Repr::Lazy(lazy) => lazy.content_hash(),
         }

@@ -201,6 +201,38 @@ impl Value {
         }
     }
 
+    #[inline]
+    pub(crate) fn explicit_seq(&self) -> Option<&[Value]> {
+        if let Repr::Tuple(items) = &self.0 { Some(&items.slice) } else { None }
+    }
+
+    /// Whether every part of this can be listed, as those of a state must.
+    #[inline]
+    pub(crate) fn is_listable(&self) -> bool {
+        self.content_hash() != hash::UNLISTABLE
+    }
+
+    pub(crate) fn require_listable(&self) -> Result<()> {
+        if self.is_listable() {
+            return Ok(());
+        }
+        let value = self.clone().explicit()?;
+        let domain = value.domain().unwrap_or_else(|_| value.clone());
+        let parts = domain.as_set()?.iter().chain(value.values().unwrap_or_default());
+        parts.into_iter().try_for_each(Self::require_listable)
+    }
+
+    /// Brings out the error in a finite function that was left to be computed where it is applied.
+    pub(crate) fn evaluated(self) -> Result<Self> {
+        match self.domain() {
+            Ok(domain) if domain.is_small_set() => {
+                self.values()?.iter().try_for_each(|value| value.clone().evaluated().map(drop))?;
+                self.explicit()
+            }
+            _ => Ok(self),
+        }
+    }
+
     /// The explicit form where there is one.
     #[inline]
     fn listed(&self) -> &Self {

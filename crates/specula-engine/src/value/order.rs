@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 
 use super::compare::Kind;
-use super::{Name, Repr, Value};
+use super::{Name, Repr, Value, View};
 
 /// TLC orders strings and model values by where they first appear in the model's files, so that order
 /// belongs to a model and not to the values. Names that appear nowhere come last, alphabetically.
@@ -70,6 +70,14 @@ impl ChoiceOrder {
     }
 
     fn compare_functions(&self, a: &Value, b: &Value) -> Ordering {
+        if let (View::Record(a) | View::Function(a), View::Record(b) | View::Function(b)) =
+            (a.view(), b.view())
+            && a.keys == b.keys
+        {
+            let differing = (0..a.keys.len()).filter(|&at| a.values[at] != b.values[at]);
+            let first = differing.min_by(|&x, &y| self.compare(&a.keys[x], &a.keys[y]));
+            return first.map_or(Ordering::Equal, |at| self.compare(&a.values[at], &b.values[at]));
+        }
         let columns = |function: &Value| -> (Vec<Value>, Vec<Value>) {
             let mut pairs = function.pairs().unwrap_or_default();
             pairs.sort_by(|a, b| self.compare(&a.0, &b.0));

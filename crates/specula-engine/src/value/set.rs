@@ -45,7 +45,10 @@ pub(super) fn contains(sorted: &[Value], wanted: &Value) -> Result<bool> {
 impl Value {
     /// From elements in any order, repeats allowed.
     pub fn set(elements: impl IntoIterator<Item = Value>) -> Self {
-        let mut elements: SmallVec<[_; 8]> = elements.into_iter().collect();
+        Self::set_of(elements.into_iter().collect())
+    }
+
+    pub(crate) fn set_of(mut elements: SmallVec<[Value; 8]>) -> Self {
         elements.sort();
         elements.dedup();
         Self::sorted_set(elements.into_iter())
@@ -203,7 +206,10 @@ impl Value {
 
     /// `UNION self`.
     pub fn flatten(&self) -> Result<Value> {
-        let parts = self.as_set()?;
+        Self::union_of(self.as_set()?)
+    }
+
+    pub(crate) fn union_of(parts: &[Value]) -> Result<Value> {
         if !parts.iter().all(Self::is_small_set) {
             return Self::symbolic_over(&parts.iter().collect::<Vec<_>>(), Symbolic::Union(parts.to_vec()));
         }

@@ -86,7 +86,7 @@ impl Lazy {
     }
 
     pub(super) fn content_hash(&self) -> u64 {
-        self.expanded().map_or_else(|_| hash::of_text(&self.form.to_string()), Value::content_hash)
+        self.expanded().map_or(hash::UNLISTABLE, Value::content_hash)
     }
 }
 

@@ -1,0 +1,182 @@
+//! `cargo specula tla check`.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use clap::ValueEnum;
+use specula_engine::{CheckOptions, Host, Model, ModelOptions, Outcome, Progress, Simulation, Verdict};
+use specula_tla::{Diagnostic, Loader, SourceMap};
+
+use super::{diagnostic, json, limits, report};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The root module.
+    spec: PathBuf,
+    /// The cfg file [default: the one beside the module, with its name]
+    #[arg(long, value_name = "CFG")]
+    config: Option<PathBuf>,
+    /// Another folder in which to look for modules; may be repeated.
+    #[arg(long, short = 'I', value_name = "DIR")]
+    include: Vec<PathBuf>,
+    /// How many threads explore; the result is the same for any number [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    workers: Option<u16>,
+    #[arg(long, value_enum, default_value = "human")]
+    format: Format,
+    /// Go on after a violation, and report each property once.
+    #[arg(long)]
+    keep_going: bool,
+    /// Do not report states that have no successor.
+    #[arg(long)]
+    no_deadlock: bool,
+    /// List how many steps each action and disjunct took.
+    #[arg(long)]
+    coverage: bool,
+    /// Show every variable in each state of a counterexample, not only those that changed.
+    #[arg(long)]
+    full_states: bool,
+    /// Sample this many random behaviours instead of exploring all.
+    #[arg(long, value_name = "BEHAVIORS", value_parser = clap::value_parser!(u64).range(1..))]
+    simulate: Option<u64>,
+    /// Seeds simulation and the model's own random choices.
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// The most steps in a behaviour [default: no bound, or 100 with --simulate]
+    #[arg(long, value_name = "STEPS", help_heading = "Limits")]
+    max_depth: Option<usize>,
+    /// The most distinct states to explore.
+    #[arg(long, value_name = "N", help_heading = "Limits", value_parser = clap::value_parser!(u64).range(1..))]
+    max_states: Option<u64>,
+    /// Give up, as incomplete, after this long: 30s, 10m, 2h.
+    #[arg(long, value_name = "TIME", help_heading = "Limits", value_parser = limits::duration)]
+    timeout: Option<Duration>,
+    /// Give up, as incomplete, above this much memory: 512M, 4G.
+    #[arg(long, value_name = "SIZE", help_heading = "Limits", value_parser = limits::size)]
+    memory: Option<u64>,
+    /// Let the model write files.
+    #[arg(long, help_heading = "Permissions")]
+    allow_write: bool,
+    /// Let the model run commands.
+    #[arg(long, help_heading = "Permissions")]
+    allow_exec: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Human,
+    Json,
+}
+
+const SIMULATED_STEPS: usize = 100;
+
+/// Why there is no model to check.
+struct Refusal {
+    verdict: Verdict,
+    sources: SourceMap,
+    diagnostics: Vec<Diagnostic>,
+}
+
+pub(super) fn run(args: &Args) -> ExitCode {
+    let started = Instant::now();
+    let model = match load(args) {
+        Ok(model) => model,
+        Err(Refusal { verdict, sources, diagnostics }) => {
+            match args.format {
+                Format::Human => diagnostic::emit(&sources, &diagnostics),
+                Format::Json => print(&json::refusal(verdict, &sources, &diagnostics).to_string()),
+            }
+            return exit_code(verdict);
+        }
+    };
+    let options = args.options();
+    let outcome = search(&model, &options);
+    match args.format {
+        Format::Human => {
+            diagnostic::emit(&model.spec().sources, &model.spec().warnings);
+            let style = report::Style { coverage: args.coverage, full_states: args.full_states };
+            print(&report::render(&model, &options, &outcome, style, started.elapsed()));
+        }
+        Format::Json => print(&json::outcome(&model, &options, &outcome).to_string()),
+    }
+    exit_code(outcome.verdict())
+}
+
+/// A reader that has closed the pipe wants no more.
+fn print(text: &str) {
+    let _ = writeln!(io::stdout(), "{}", text.trim_end());
+}
+
+fn exit_code(verdict: Verdict) -> ExitCode {
+    ExitCode::from(match verdict {
+        Verdict::Ok => 0,
+        Verdict::Invariant | Verdict::Deadlock | Verdict::Property | Verdict::Assumption => 1,
+        Verdict::Error | Verdict::Unsupported => 2,
+        Verdict::Incomplete => 5,
+    })
+}
+
+fn load(args: &Args) -> Result<Model, Refusal> {
+    let config = args.config.clone().unwrap_or_else(|| args.spec.with_extension("cfg"));
+    let loader = args.include.iter().fold(Loader::new(), |loader, folder| loader.search_path(folder));
+    let (spec, config) = loader.load_model(&args.spec, &config).map_err(|error| {
+        let verdict = if error.is_unsupported() { Verdict::Unsupported } else { Verdict::Error };
+        Refusal { verdict, sources: error.sources, diagnostics: error.diagnostics }
+    })?;
+    let sources = spec.sources.clone();
+    let host = Host {
+        printer: Some(Arc::new(|line| drop(writeln!(io::stderr(), "{line}")))),
+        seed: args.seed,
+        allow_write: args.allow_write,
+        allow_exec: args.allow_exec,
+        ..Host::default()
+    };
+    Model::new(spec, &config, ModelOptions { host, ..ModelOptions::default() }).map_err(|error| Refusal {
+        verdict: Verdict::of_error(&error),
+        sources,
+        diagnostics: vec![error.to_diagnostic()],
+    })
+}
+
+impl Args {
+    fn options(&self) -> CheckOptions {
+        let steps = self.max_depth.unwrap_or(SIMULATED_STEPS);
+        CheckOptions {
+            workers: self.workers.map_or(0, usize::from),
+            max_depth: self.max_depth,
+            max_states: self.max_states,
+            max_time: self.timeout,
+            max_memory: self.memory,
+            keep_going: self.keep_going,
+            check_deadlock: self.no_deadlock.then_some(false),
+            simulation: self.simulate.map(|behaviors| Simulation { behaviors, steps }),
+            ..CheckOptions::default()
+        }
+    }
+}
+
+fn search(model: &Model, options: &CheckOptions) -> Outcome {
+    static CANCEL: AtomicBool = AtomicBool::new(false);
+    // Without the handler, Ctrl-C simply ends the process, as a second one does with it.
+    let _ = ctrlc::set_handler(|| {
+        if CANCEL.swap(true, Relaxed) {
+            std::process::exit(130);
+        }
+    });
+    let (on_terminal, mut shown) = (io::stderr().is_terminal(), false);
+    let mut progress = |progress: &Progress| {
+        if on_terminal {
+            shown = true;
+            let _ = write!(io::stderr(), "\r\x1b[K{}\r", report::progress(progress));
+        }
+    };
+    let outcome = specula_engine::check(model, options, &mut progress, &CANCEL);
+    if shown {
+        let _ = write!(io::stderr(), "\x1b[K");
+    }
+    outcome
+}

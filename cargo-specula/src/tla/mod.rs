@@ -1,0 +1,25 @@
+//! `cargo specula tla`: the embedded checker on any TLA+ file, outside a Cargo project too.
+
+mod check;
+mod diagnostic;
+mod json;
+mod limits;
+mod report;
+
+use std::process::ExitCode;
+
+use clap::Subcommand;
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Explore every behaviour of a model, and check what its cfg names.
+    Check(check::Args),
+}
+
+impl Command {
+    pub(crate) fn run(self) -> ExitCode {
+        match self {
+            Self::Check(args) => check::run(&args),
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! Turns the intermediate form into closures, and runs them on a [`Machine`].
+
+mod binders;
+mod code;
+mod context;
+mod deferred;
+mod machine;
+pub(crate) mod operators;
+mod predicates;
+mod probes;
+mod procedures;
+mod steps;
+mod values;
+
+use std::sync::Arc;
+
+pub(crate) use binders::components;
+pub(crate) use code::{Code, Test};
+pub(crate) use context::{Context, Visit, counterexample_value, is_order_independent};
+pub(crate) use machine::{Machine, Memory, Program, Setting};
+pub(crate) use steps::{Flow, Steps};
+
+use procedures::Compiled;
+
+/// Closures nest as deeply as expressions do, so one in this many checks that the stack has room.
+const STACK_CHECK_INTERVAL: usize = 24;
+
+pub(crate) struct Emitter {
+    variables: usize,
+    /// Whether `\E` in an action must follow TLC's order even where that costs a sort in each state.
+    tlc_order: bool,
+    depth: usize,
+    procedures: Vec<Arc<Compiled>>,
+}
+
+impl Emitter {
+    pub(crate) fn new(variables: usize, tlc_order: bool) -> Self {
+        Self { variables, tlc_order, depth: 0, procedures: Vec::new() }
+    }
+
+    /// Emits one level further in, and tells whether that level should check the stack.
+    fn nested<T>(&mut self, emit: impl FnOnce(&mut Self) -> T) -> (T, bool) {
+        self.depth += 1;
+        let emitted = crate::with_stack(|| emit(self));
+        let checks = self.depth.is_multiple_of(STACK_CHECK_INTERVAL);
+        self.depth -= 1;
+        (emitted, checks)
+    }
+}

@@ -1,0 +1,184 @@
+//! Calls of definitions that were not inlined.
+
+use std::mem;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+use specula_tla::Span;
+
+use super::Emitter;
+use super::code::Code;
+use super::machine::{Cell, Machine};
+use super::steps::{Continuation, Flow, Steps};
+use crate::compile::ir::{Act, Expr, Procedure, Routine, Slot};
+use crate::{Error, ErrorKind, Result, Value};
+
+/// How deeply calls may nest.
+const MAX_CALLS: usize = 50_000;
+/// The most results that a function definition remembers.
+const MAX_MEMO: usize = 1 << 20;
+
+pub(crate) struct Compiled {
+    name: String,
+    params: Vec<Slot>,
+    active: Slot,
+    own: Vec<Slot>,
+    memo: Option<Slot>,
+    body: Body,
+}
+
+enum Body {
+    Value(Code),
+    Action(Steps),
+}
+
+type Arguments = SmallVec<[Cell; 4]>;
+
+impl Emitter {
+    /// Emits the procedures that are new since the last time, and gives all of them.
+    pub(crate) fn procedures(&mut self, procedures: &[Procedure]) -> Vec<Arc<Compiled>> {
+        for procedure in &procedures[self.procedures.len()..] {
+            let body = match &procedure.body {
+                Some(Routine::Value(expr)) => Body::Value(self.value(expr)),
+                Some(Routine::Action(act)) => Body::Action(self.steps(act)),
+                None => Body::Action(self.steps(&Act::Any(Vec::new()))),
+            };
+            let Procedure { name, params, active, own, memo, .. } = procedure;
+            let (name, params, own) = (name.clone(), params.clone(), own.clone());
+            self.procedures.push(Arc::new(Compiled {
+                name,
+                params,
+                active: *active,
+                own,
+                memo: *memo,
+                body,
+            }));
+        }
+        self.procedures.clone()
+    }
+
+    pub(super) fn call(&mut self, index: usize, args: &[Expr], span: Span) -> Code {
+        let args = self.values(args);
+        Code::new(move |m| {
+            let procedure = &*m.program.procedures[index];
+            let arguments = arguments(&args, m)?;
+            match (procedure.memo, arguments.first()) {
+                (Some(memo), Some(Cell::Full(key))) => procedure.remembered(m, memo, key.clone(), arguments),
+                _ => procedure.evaluate(m, arguments),
+            }
+            .map_err(|error| error.called_from(span, &procedure.name))
+        })
+    }
+}
+
+/// TLA+ evaluates an argument only where it is used, so a failure waits until then.
+#[inline]
+pub(super) fn arguments(args: &[Code], machine: &mut Machine<'_>) -> Result<Arguments> {
+    let mut cells = Arguments::new();
+    for arg in args {
+        cells.push(match arg.run(machine) {
+            Ok(value) => Cell::Full(value),
+            Err(error) if matches!(error.kind(), ErrorKind::Limit | ErrorKind::Interrupted) => {
+                return Err(error);
+            }
+            Err(error) => Cell::Failed(error),
+        });
+    }
+    Ok(cells)
+}
+
+impl Compiled {
+    #[inline]
+    fn enter(&self, machine: &mut Machine<'_>) -> Result<()> {
+        if machine.calls >= MAX_CALLS {
+            return Err(Error::limit(format!(
+                "the recursion of `{}` goes more than {MAX_CALLS} calls deep",
+                self.name
+            )));
+        }
+        machine.tick()?;
+        machine.calls += 1;
+        Ok(())
+    }
+
+    #[inline]
+    fn pass(&self, machine: &mut Machine<'_>, arguments: Arguments) {
+        for (&slot, cell) in self.params.iter().zip(arguments) {
+            *machine.cell_mut(slot) = cell;
+        }
+    }
+
+    fn evaluate(&self, machine: &mut Machine<'_>, arguments: Arguments) -> Result<Value> {
+        let Body::Value(body) = &self.body else { return Err(Error::model("an action has no value here")) };
+        self.enter(machine)?;
+        let outer = mem::replace(machine.cell_mut(self.active), Cell::Full(Value::TRUE));
+        let (reentered, mark) = (matches!(outer, Cell::Full(_)), machine.saved.len());
+        if reentered {
+            let slots = &mut machine.memory.slots;
+            machine.saved.extend(self.own.iter().map(|&slot| mem::take(&mut slots[slot as usize])));
+        }
+        self.pass(machine, arguments);
+        let result = crate::with_stack(|| body.run(machine));
+        for (&slot, cell) in self.own.iter().zip(machine.saved.drain(mark..)) {
+            machine.memory.slots[slot as usize] = cell;
+        }
+        *machine.cell_mut(self.active) = outer;
+        machine.calls -= 1;
+        result
+    }
+
+    fn remembered(
+        &self,
+        machine: &mut Machine<'_>,
+        slot: Slot,
+        key: Value,
+        arguments: Arguments,
+    ) -> Result<Value> {
+        if let Cell::Memo(memo) = machine.cell(slot)
+            && let Some(value) = memo.0.get(&key)
+        {
+            return Ok(value.clone());
+        }
+        let value = self.evaluate(machine, arguments)?;
+        let mut memo =
+            if let Cell::Memo(memo) = mem::take(machine.cell_mut(slot)) { memo } else { Box::default() };
+        if memo.0.len() < MAX_MEMO {
+            memo.0.insert(key, value.clone());
+        }
+        *machine.cell_mut(slot) = Cell::Memo(memo);
+        Ok(value)
+    }
+
+    /// Enumerates a recursive action. The caller's slots are put back for as long as `next` runs.
+    pub(super) fn enumerate<'p>(
+        &self,
+        machine: &mut Machine<'p>,
+        arguments: Arguments,
+        next: Continuation<'_, 'p>,
+    ) -> Result<Flow> {
+        let body = match &self.body {
+            Body::Action(body) => body,
+            Body::Value(failure) => return failure.run(machine).map(|_| Flow::Continue),
+        };
+        self.enter(machine)?;
+        let mut other = vec![Cell::Unset; self.own.len()];
+        let mut switch = |machine: &mut Machine<'_>| {
+            self.own.iter().zip(&mut other).for_each(|(&slot, cell)| mem::swap(machine.cell_mut(slot), cell));
+        };
+        let mark = machine.trail.len();
+        switch(machine);
+        self.pass(machine, arguments);
+        let result = crate::with_stack(|| {
+            body.run(machine, &mut |machine| {
+                switch(machine);
+                let flow = crate::with_stack(|| next(machine));
+                switch(machine);
+                flow
+            })
+        });
+        machine.undo(mark);
+        switch(machine);
+        machine.calls -= 1;
+        result
+    }
+}
