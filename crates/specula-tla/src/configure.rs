@@ -174,6 +174,7 @@ impl Configurer<'_> {
     fn duplicate(&mut self, def: DefId) -> DefId {
         let moved = DefId(self.spec.defs.len() as u32);
         self.spec.defs.push(self.spec[def].clone());
+        self.spec.names.copy_origin(def, moved);
         self.make_forwarder(def, moved);
         if self.spec[def].nested {
             self.spec.for_each_expr_mut(&mut |expr| match &mut expr.kind {

@@ -20,6 +20,7 @@ pub mod config;
 mod configure;
 mod diagnostic;
 mod levels;
+mod lint;
 mod loader;
 mod model;
 pub mod operators;
@@ -32,6 +33,7 @@ pub mod syntax;
 pub mod tree;
 
 pub use diagnostic::{Diagnostic, Fix, Label, LoadError, Severity};
+pub use lint::LintReport;
 pub use loader::{Loader, load_text};
 pub use model::{Behavior, Entry, Model};
 pub use parse::cfg::parse_config;

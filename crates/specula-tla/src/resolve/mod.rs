@@ -41,6 +41,19 @@ pub(crate) struct Names {
     pub level_limits: Vec<LevelLimit>,
 }
 
+impl Names {
+    pub(crate) fn copy_origin(&mut self, from: DefId, to: DefId) {
+        if let Some(origin) = self.origins.get(&from).cloned() {
+            self.origins.insert(to, origin);
+        }
+    }
+
+    /// The scope in which an operator's text was resolved.
+    pub(crate) fn scope_of(&self, def: DefId) -> Option<&Scope> {
+        self.origins.get(&def).map(|(_, scope)| &self.scopes[scope.0])
+    }
+}
+
 /// The highest level that may be substituted for a constant or variable.
 #[derive(Clone, Debug)]
 pub(crate) struct LevelLimit {
