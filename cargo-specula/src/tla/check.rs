@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
 use specula_engine::{CheckOptions, Host, Model, ModelOptions, Outcome, Progress, Simulation, Verdict};
-use specula_tla::{Diagnostic, Loader, SourceMap};
+use specula_tla::{Diagnostic, Loader, Severity, SourceMap};
 
-use super::{diagnostic, json, limits, report};
+use super::{diagnostic, json, limits, report, tlc};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -64,6 +64,8 @@ pub(crate) struct Args {
     /// Let the model run commands.
     #[arg(long, help_heading = "Permissions")]
     allow_exec: bool,
+    #[command(flatten)]
+    tlc: tlc::Args,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -74,7 +76,7 @@ enum Format {
 
 const SIMULATED_STEPS: usize = 100;
 
-/// Why there is no model to check.
+/// Why there is no outcome to show.
 struct Refusal {
     verdict: Verdict,
     sources: SourceMap,
@@ -83,8 +85,9 @@ struct Refusal {
 
 pub(super) fn run(args: &Args) -> ExitCode {
     let started = Instant::now();
-    let model = match load(args) {
-        Ok(model) => model,
+    let options = args.options();
+    let (model, outcome) = match load(args).and_then(|model| search(args, model, &options)) {
+        Ok(checked) => checked,
         Err(Refusal { verdict, sources, diagnostics }) => {
             match args.format {
                 Format::Human => diagnostic::emit(&sources, &diagnostics),
@@ -93,8 +96,6 @@ pub(super) fn run(args: &Args) -> ExitCode {
             return exit_code(verdict);
         }
     };
-    let options = args.options();
-    let outcome = search(&model, &options);
     match args.format {
         Format::Human => {
             diagnostic::emit(&model.spec().sources, &model.spec().warnings);
@@ -159,7 +160,7 @@ impl Args {
     }
 }
 
-fn search(model: &Model, options: &CheckOptions) -> Outcome {
+fn search(args: &Args, model: Model, options: &CheckOptions) -> Result<(Model, Outcome), Refusal> {
     static CANCEL: AtomicBool = AtomicBool::new(false);
     // Without the handler, Ctrl-C simply ends the process, as a second one does with it.
     let _ = ctrlc::set_handler(|| {
@@ -174,9 +175,20 @@ fn search(model: &Model, options: &CheckOptions) -> Outcome {
             let _ = write!(io::stderr(), "\r\x1b[K{}\r", report::progress(progress));
         }
     };
-    let outcome = specula_engine::check(model, options, &mut progress, &CANCEL);
+    let outcome = if args.coverage && args.tlc.replaces_engine() {
+        Err(tlc::NoAnswer {
+            verdict: Verdict::Unsupported,
+            message: "--coverage needs the embedded checker".into(),
+        })
+    } else {
+        args.tlc.check(&model, options, &mut progress, &CANCEL)
+    };
     if shown {
         let _ = write!(io::stderr(), "\x1b[K");
     }
-    outcome
+    outcome.map(|outcome| (model, outcome)).map_err(|tlc::NoAnswer { verdict, message }| Refusal {
+        verdict,
+        sources: SourceMap::default(),
+        diagnostics: vec![Diagnostic::new(Severity::Error, message, None)],
+    })
 }

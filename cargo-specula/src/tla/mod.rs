@@ -5,6 +5,7 @@ mod diagnostic;
 mod json;
 mod limits;
 mod report;
+mod tlc;
 
 use std::process::ExitCode;
 

@@ -87,7 +87,7 @@ impl Error {
 
     /// Gives the error a place, unless it has one.
     #[cold]
-    pub(crate) fn at(mut self, span: Span) -> Self {
+    pub fn at(mut self, span: Span) -> Self {
         self.0.span.get_or_insert(span);
         self
     }

@@ -74,6 +74,10 @@ impl Model {
         &self.source.spec
     }
 
+    pub fn host(&self) -> &Host {
+        &self.source.setting.host
+    }
+
     pub fn config(&self) -> &specula_tla::Model {
         &self.config
     }

@@ -58,8 +58,13 @@ fn total(call: &mut Call<'_>) -> Result<Value> {
 }
 
 fn product(call: &mut Call<'_>) -> Result<Value> {
+    let factors = counted(call, call.arg(0))?;
+    // The other factors may overflow on their own.
+    if factors.iter().any(|(element, _)| *element == Value::int(0)) {
+        return Ok(Value::int(0));
+    }
     let mut product = 1;
-    for (element, copies) in counted(call, call.arg(0))? {
+    for (element, copies) in factors {
         let power =
             u32::try_from(copies).ok().zip(Some(element.as_int()?)).and_then(|(n, x)| x.checked_pow(n));
         product = multiply(product, power.ok_or_else(|| Value::overflow(&format!("{element}^{copies}")))?)?;

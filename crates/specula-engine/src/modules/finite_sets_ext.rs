@@ -35,6 +35,10 @@ fn fold_set(call: &mut Call<'_>, base: &Value, set: &Value) -> Result<Value> {
 }
 
 fn product(call: &mut Call<'_>) -> Result<Value> {
+    // The other factors may overflow on their own.
+    if call.arg(0).contains(&Value::int(0))? {
+        return Ok(Value::int(0));
+    }
     let mut factors = call.arg(0).as_set()?.iter();
     Value::wide_int(factors.try_fold(1, |product, factor| multiply(product, factor.as_int()?))?)
 }
