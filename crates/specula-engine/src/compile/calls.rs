@@ -303,10 +303,10 @@ impl<'s> Compiler<'s> {
         };
         let facts = facts.binding(params.first().copied().unwrap_or(Slot::MAX));
         let remembers = usage == Use::Point && def.recursive && !facts.impure;
-        let memo =
-            (remembers && facts.banks & !scope.stable == 0).then(|| self.owned_by(scope.owner, Self::slot));
+        let lifetime = if facts.banks & !scope.stable == 0 { Lifetime::Scope } else { Lifetime::Assignment };
+        let memo = remembers.then(|| (self.owned_by(scope.owner, Self::slot), lifetime));
         if def.nested {
-            scope.forget.borrow_mut().extend(memo);
+            scope.forget.borrow_mut().extend(memo.map(|(slot, _)| slot));
         }
         let procedure = &mut self.procedures[index];
         (procedure.params, procedure.body, procedure.facts, procedure.memo) =

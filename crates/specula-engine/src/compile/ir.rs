@@ -264,7 +264,7 @@ pub(crate) struct Procedure {
     pub active: Slot,
     pub own: Vec<Slot>,
     /// Where a function definition remembers its results.
-    pub memo: Option<Slot>,
+    pub memo: Option<(Slot, Lifetime)>,
     pub facts: Facts,
     /// `None` while it is being lowered.
     pub body: Option<Routine>,

@@ -184,7 +184,8 @@ impl Emitter {
         })
     }
 
-    pub(super) fn filter(&mut self, binder: &Binder, body: &Expr, span: Span) -> Code {
+    /// A constant set whose condition fails on some element can still be asked about the others.
+    pub(super) fn filter(&mut self, binder: &Binder, body: &Expr, span: Span, constant: bool) -> Code {
         let (pattern, set, body) = (binder.pattern.clone(), self.value(&binder.set), self.test(body));
         Code::new(move |m| {
             let set = set.run(m)?;
@@ -196,7 +197,12 @@ impl Emitter {
                 bind(m, &pattern, element.clone())?;
                 body.run(m)
             };
-            set.filter(keep).at(span)
+            match set.filter(keep) {
+                Err(error) if constant && set.is_set() && error.kind() == ErrorKind::Model => {
+                    Ok(Deferred::new(m, &pattern).filter(set, body.clone()))
+                }
+                result => result.at(span),
+            }
         })
     }
 

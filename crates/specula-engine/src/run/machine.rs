@@ -42,8 +42,12 @@ pub(super) enum Cell {
     Memo(Box<Memo>),
 }
 
+/// The results of a function definition; `None` where one is still being computed.
 #[derive(Default)]
-pub(super) struct Memo(pub FxHashMap<Value, Value>);
+pub(super) struct Memo {
+    pub results: FxHashMap<Value, Option<Value>>,
+    pub stamp: i64,
+}
 
 /// Copies of a machine start with nothing remembered.
 impl Clone for Memo {

@@ -95,7 +95,9 @@ pub(crate) fn power(a: &Value, b: &Value) -> Result<Value> {
 }
 
 pub(crate) fn cardinality(set: &Value) -> Result<Value> {
-    u64::try_from(set.cardinality()?).map(Value::from).map_err(|_| Value::overflow("the cardinality"))
+    let size = set.cardinality()?;
+    Value::check_countable(size)?;
+    Ok((size as u64).into())
 }
 
 /// TLC counts a string in UTF-16 units.

@@ -3,14 +3,15 @@
 use std::mem;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use specula_tla::Span;
 
 use super::Emitter;
 use super::code::Code;
-use super::machine::{Cell, Machine};
+use super::machine::{Cell, Machine, Memo};
 use super::steps::{Continuation, Flow, Steps};
-use crate::compile::ir::{Act, Expr, Procedure, Routine, Slot};
+use crate::compile::ir::{Act, Expr, Lifetime, Procedure, Routine, Slot};
 use crate::{Error, ErrorKind, Result, Value};
 
 /// How deeply calls may nest.
@@ -23,7 +24,7 @@ pub(crate) struct Compiled {
     params: Vec<Slot>,
     active: Slot,
     own: Vec<Slot>,
-    memo: Option<Slot>,
+    memo: Option<(Slot, Lifetime)>,
     body: Body,
 }
 
@@ -63,7 +64,7 @@ impl Emitter {
             let procedure = &*m.program.procedures[index];
             let arguments = arguments(&args, m)?;
             match (procedure.memo, arguments.first()) {
-                (Some(memo), Some(Cell::Full(key))) => procedure.remembered(m, memo, key.clone(), arguments),
+                (Some(memo), Some(Cell::Full(key))) if !key.is_symbolic() => procedure.remembered(m, memo, key.clone(), arguments),
                 _ => procedure.evaluate(m, arguments),
             }
             .map_err(|error| error.called_from(span, &procedure.name))
@@ -127,26 +128,25 @@ impl Compiled {
         result
     }
 
-    fn remembered(
-        &self,
-        machine: &mut Machine<'_>,
-        slot: Slot,
-        key: Value,
-        arguments: Arguments,
-    ) -> Result<Value> {
-        if let Cell::Memo(memo) = machine.cell(slot)
-            && let Some(value) = memo.0.get(&key)
-        {
-            return Ok(value.clone());
+    /// A value that needs itself is an error. A function under construction then falls back on being
+    /// computed where it is applied, which is what makes `f[i] == [j \in S |-> ... f[i][j - 1]]` work.
+    fn remembered(&self, machine: &mut Machine<'_>, memo: (Slot, Lifetime), key: Value, arguments: Arguments) -> Result<Value> {
+        let known = with_memo(machine, memo, |results| {
+            let known = results.get(&key).cloned();
+            if known.is_none() && results.len() < MAX_MEMO {
+                results.insert(key.clone(), None);
+            }
+            known
+        });
+        if let Some(known) = known {
+            return known.ok_or_else(|| Error::model(format!("`{}[{}]` is defined in terms of itself", self.name, key.brief())));
         }
-        let value = self.evaluate(machine, arguments)?;
-        let mut memo =
-            if let Cell::Memo(memo) = mem::take(machine.cell_mut(slot)) { memo } else { Box::default() };
-        if memo.0.len() < MAX_MEMO {
-            memo.0.insert(key, value.clone());
-        }
-        *machine.cell_mut(slot) = Cell::Memo(memo);
-        Ok(value)
+        let result = self.evaluate(machine, arguments);
+        with_memo(machine, memo, |results| match (&result, results.get_mut(&key)) {
+            (Ok(value), Some(entry)) => *entry = Some(value.clone()),
+            _ => drop(results.remove(&key)),
+        });
+        result
     }
 
     /// Enumerates a recursive action. The caller's slots are put back for as long as `next` runs.
@@ -181,4 +181,19 @@ impl Compiled {
         machine.calls -= 1;
         result
     }
+}
+
+fn with_memo<T>(
+    machine: &mut Machine<'_>,
+    (slot, lifetime): (Slot, Lifetime),
+    work: impl FnOnce(&mut FxHashMap<Value, Option<Value>>) -> T,
+) -> T {
+    let stamp = if lifetime == Lifetime::Scope { 0 } else { machine.memory.epoch };
+    let mut memo = match mem::take(machine.cell_mut(slot)) {
+        Cell::Memo(memo) if memo.stamp == stamp => memo,
+        _ => Box::new(Memo { stamp, ..Memo::default() }),
+    };
+    let result = work(&mut memo.results);
+    *machine.cell_mut(slot) = Cell::Memo(memo);
+    result
 }

@@ -6,7 +6,7 @@ use super::symbolic::{Symbolic, too_large};
 use super::{Items, Repr, Shape, Value};
 use crate::{Error, Result};
 
-/// The most elements that a quantifier may range over.
+/// The most elements that a quantifier may range over, or `Cardinality` count.
 const MAX_VISITED: u128 = 1 << 32;
 
 /// The elements of a set, sorted by `Ord`.
@@ -29,17 +29,19 @@ enum Source {
 }
 
 impl Value {
+    #[inline]
+    pub(crate) fn check_countable(size: u128) -> Result<()> {
+        if size <= MAX_VISITED { Ok(()) } else { Err(too_large(size, MAX_VISITED, "counted or visited")) }
+    }
+
+
     pub fn elements(&self) -> Result<Elements> {
         if let Repr::Lazy(lazy) = &self.0
             && !matches!(lazy.form, Symbolic::Custom(_))
             && let Some(size) = lazy.form.size()
             && !self.is_small_set()
         {
-            return if size > MAX_VISITED {
-                Err(too_large(size, MAX_VISITED, "visited"))
-            } else {
-                lazy.form.stream()
-            };
+            return Self::check_countable(size).and_then(|()| lazy.form.stream());
         }
         Ok(Elements(Source::Listed(self.set_items()?.clone(), 0)))
     }

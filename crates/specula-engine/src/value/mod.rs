@@ -222,14 +222,19 @@ impl Value {
         parts.into_iter().try_for_each(Self::require_listable)
     }
 
-    /// Brings out the error in a finite function that was left to be computed where it is applied.
+    /// Brings out the error in a finite function or set that was left to be computed where it is used.
     pub(crate) fn evaluated(self) -> Result<Self> {
         match self.domain() {
             Ok(domain) if domain.is_small_set() => {
                 self.values()?.iter().try_for_each(|value| value.clone().evaluated().map(drop))?;
                 self.explicit()
             }
-            _ => Ok(self),
+            _ => match &self.0 {
+                Repr::Lazy(lazy) if matches!(lazy.form, symbolic::Symbolic::Custom(_)) => {
+                    lazy.expanded().err().filter(|error| error.span().is_some()).map_or(Ok(self.clone()), Err)
+                }
+                _ => Ok(self),
+            },
         }
     }
 
