@@ -147,9 +147,7 @@ impl<'s> Compiler<'s> {
 
     fn unfolded_or_leaf(&mut self, expr: &'s tree::Expr, env: &Env<'s>, place: Place) -> Act {
         let def = if let ExprKind::Call(def, _) = &expr.kind { Some(*def) } else { None };
-        let opaque = def.is_some_and(|def| {
-            self.spec[def].recursive || self.banks[place.mode.current].rebinds.contains(&def)
-        });
+        let opaque = self.is_opaque(expr, place.mode);
         let Some((body, scope)) = self.unfold(expr, env, self.stable_banks(place)).filter(|_| !opaque) else {
             let leaf = self.leaf(expr, env, place);
             return self.probed(leaf, expr, true, env, place);

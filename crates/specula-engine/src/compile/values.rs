@@ -1,11 +1,13 @@
 //! Lowers expressions that are evaluated to a value.
 
+use std::rc::Rc;
+
 use specula_tla::Span;
 use specula_tla::tree::{self, BinaryOp, Bound, ExprKind, UnaryOp};
 
 use super::Compiler;
-use super::env::{Env, Meaning, Mode, Scope};
-use super::ir::{Binary, Binder, Binding, Expr, Op, Pattern, Update};
+use super::env::{Closure, Env, Meaning, Mode, Scope};
+use super::ir::{Binary, Binder, Binding, Expr, Op, Pattern, Slot, Update};
 use crate::value::{Name, Shape};
 use crate::{Error, Value};
 
@@ -37,6 +39,9 @@ impl<'s> Compiler<'s> {
             ExprKind::Call(def, args) => return self.call(*def, args, span, env, mode),
             ExprKind::CallLocal(..) | ExprKind::Let(..) => return self.inline(expr, env, mode),
             ExprKind::Unary(operator, operand) => return self.unary(*operator, operand, span, env, mode),
+            ExprKind::Binary(operator @ (BinaryOp::In | BinaryOp::NotIn), element, set) => {
+                binary(*operator, self.value(element, env, mode), self.container(set, env, mode), span)
+            }
             ExprKind::Binary(operator, left, right) => {
                 binary(*operator, self.value(left, env, mode), self.value(right, env, mode), span)
             }
@@ -125,6 +130,46 @@ impl<'s> Compiler<'s> {
         }
     }
 
+    /// The set in a membership test. A definition that filters a large set is inlined rather than
+    /// remembered, so that its condition is tried on the one element only.
+    fn container(&mut self, set: &'s tree::Expr, env: &Env<'s>, mode: Mode) -> Expr {
+        let (filter, scopes) = self.unfold_fully(set, env, mode);
+        if let ExprKind::Filter(bound, _) = &filter.expr.kind
+            && let ExprKind::Unary(UnaryOp::PowerSet, _)
+            | ExprKind::FunctionSet(..)
+            | ExprKind::RecordSet(_)
+            | ExprKind::Product(_) = self.unfold_fully(&bound.set, &filter.env, mode).0.expr.kind
+            && let traits = self.traits(set, env)
+            && !traits.impure
+            && (traits.variables != 0 || filter.env.lowest_slot() != Slot::MAX)
+            && let Ok(inlined) = self.deeper(set.span, |this| this.value(filter.expr, &filter.env, mode))
+        {
+            return scopes.iter().rfold(inlined, |inner, scope| scope.around(inner));
+        }
+        self.value(set, env, mode)
+    }
+
+    /// What an expression comes to behind its definitions, with the scopes passed on the way.
+    fn unfold_fully(&self, expr: &'s tree::Expr, env: &Env<'s>, mode: Mode) -> (Closure<'s>, Vec<Rc<Scope>>) {
+        const MAX_STEPS: usize = 16;
+        let (mut closure, mut scopes) = (Closure { expr, env: env.clone() }, Vec::new());
+        while scopes.len() < MAX_STEPS
+            && !self.is_opaque(closure.expr, mode)
+            && let Some((inner, scope)) = self.unfold(closure.expr, &closure.env, self.bank_bits(mode))
+        {
+            closure = inner;
+            scopes.push(scope);
+        }
+        (closure, scopes)
+    }
+
+    /// Whether this is a call that must not be replaced by its definition's body.
+    pub(super) fn is_opaque(&self, expr: &tree::Expr, mode: Mode) -> bool {
+        let ExprKind::Call(def, _) = &expr.kind else { return false };
+        self.spec[*def].recursive
+            || mode.next.into_iter().chain([mode.current]).any(|bank| self.banks[bank].rebinds.contains(def))
+    }
+
     fn unary(
         &mut self,
         operator: UnaryOp,
@@ -162,12 +207,9 @@ impl<'s> Compiler<'s> {
         if let ExprKind::Tuple(items) = &expr.kind {
             return items.iter().flat_map(|item| self.components(item, env, mode)).collect();
         }
-        let rebound = |def| {
-            mode.next.into_iter().chain([mode.current]).any(|bank| self.banks[bank].rebinds.contains(def))
-        };
-        let opaque =
-            matches!(&expr.kind, ExprKind::Call(def, _) if rebound(def) || self.spec[*def].recursive);
-        if !opaque && let Some((inner, scope)) = self.unfold(expr, env, self.bank_bit(0)) {
+        if !self.is_opaque(expr, mode)
+            && let Some((inner, scope)) = self.unfold(expr, env, self.bank_bit(0))
+        {
             let parts = self.deeper(expr.span, |this| this.components(inner.expr, &inner.env, mode));
             let parts = parts.unwrap_or_else(|failure| vec![(failure.clone(), failure)]);
             return parts

@@ -7,7 +7,7 @@ use specula_tla::Span;
 use super::binders::bind;
 use super::code::Test;
 use super::{Emitter, operators, values};
-use crate::compile::ir::{Binary, Binding, Expr, Op};
+use crate::compile::ir::{Binary, Binding, Expr, Op, Slot};
 use crate::{Located, Result, Value};
 
 impl Emitter {
@@ -40,13 +40,7 @@ impl Emitter {
                     (self.test(condition), self.expect(then, wanted), self.expect(otherwise, wanted));
                 Test::new(move |m| if condition.run(m)? { &then } else { &otherwise }.run(m))
             }
-            Op::Let(slots, body) => {
-                let (slots, body) = (slots.clone(), self.expect(body, wanted));
-                Test::new(move |m| {
-                    values::forget(m, &slots);
-                    body.run(m)
-                })
-            }
+            Op::Let(slots, body) => forgetting(slots.clone(), self.expect(body, wanted)),
             Op::Binary(Binary::Equal, a, b) => self.relation(Value::equals, a, b, wanted, span),
             Op::Binary(Binary::SubsetEq, a, b) => self.relation(Value::is_subset, a, b, wanted, span),
             Op::Binary(Binary::In, element, set) => self.membership(element, set, wanted, span),
@@ -100,6 +94,9 @@ impl Emitter {
     fn membership(&mut self, element: &Expr, set: &Expr, wanted: bool, span: Span) -> Test {
         match &set.op {
             _ if set.facts.is_constant() => {}
+            Op::Let(slots, inner) => {
+                return forgetting(slots.clone(), self.membership(element, inner, wanted, span));
+            }
             Op::Domain(function) => {
                 return self.relation(|key, function| function.has_key(key), element, function, wanted, span);
             }
@@ -134,4 +131,11 @@ impl Emitter {
         }
         self.relation(|element, set| set.contains(element), element, set, wanted, span)
     }
+}
+
+fn forgetting(slots: Vec<Slot>, body: Test) -> Test {
+    Test::new(move |m| {
+        values::forget(m, &slots);
+        body.run(m)
+    })
 }

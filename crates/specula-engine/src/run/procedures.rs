@@ -64,7 +64,9 @@ impl Emitter {
             let procedure = &*m.program.procedures[index];
             let arguments = arguments(&args, m)?;
             match (procedure.memo, arguments.first()) {
-                (Some(memo), Some(Cell::Full(key))) if !key.is_symbolic() => procedure.remembered(m, memo, key.clone(), arguments),
+                (Some(memo), Some(Cell::Full(key))) if !key.is_symbolic() => {
+                    procedure.remembered(m, memo, key.clone(), arguments)
+                }
                 _ => procedure.evaluate(m, arguments),
             }
             .map_err(|error| error.called_from(span, &procedure.name))
@@ -130,7 +132,13 @@ impl Compiled {
 
     /// A value that needs itself is an error. A function under construction then falls back on being
     /// computed where it is applied, which is what makes `f[i] == [j \in S |-> ... f[i][j - 1]]` work.
-    fn remembered(&self, machine: &mut Machine<'_>, memo: (Slot, Lifetime), key: Value, arguments: Arguments) -> Result<Value> {
+    fn remembered(
+        &self,
+        machine: &mut Machine<'_>,
+        memo: (Slot, Lifetime),
+        key: Value,
+        arguments: Arguments,
+    ) -> Result<Value> {
         let known = with_memo(machine, memo, |results| {
             let known = results.get(&key).cloned();
             if known.is_none() && results.len() < MAX_MEMO {
@@ -139,7 +147,9 @@ impl Compiled {
             known
         });
         if let Some(known) = known {
-            return known.ok_or_else(|| Error::model(format!("`{}[{}]` is defined in terms of itself", self.name, key.brief())));
+            return known.ok_or_else(|| {
+                Error::model(format!("`{}[{}]` is defined in terms of itself", self.name, key.brief()))
+            });
         }
         let result = self.evaluate(machine, arguments);
         with_memo(machine, memo, |results| match (&result, results.get_mut(&key)) {

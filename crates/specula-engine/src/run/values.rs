@@ -77,7 +77,9 @@ impl Emitter {
             Op::Binary(Binary::Interval, a, b) => self.binary(Value::interval, a, b, span),
             Op::Binary(Binary::Other(operator), a, b) => self.binary(*operator, a, b, span),
             Op::Bind(Binding::Choose, binder, body) => self.choose(binder, body, span),
-            Op::Bind(Binding::Filter, binder, body) => self.filter(binder, body, span, expr.facts.is_constant()),
+            Op::Bind(Binding::Filter, binder, body) => {
+                self.filter(binder, body, span, expr.facts.is_constant())
+            }
             Op::Bind(Binding::Function, binder, body) => self.function(binder, body),
             Op::Bind(Binding::At, binder, body) => self.at(binder, body),
             Op::Image { binders, body, listed } => self.image(binders, body, *listed, span),

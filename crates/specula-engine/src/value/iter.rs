@@ -34,7 +34,6 @@ impl Value {
         if size <= MAX_VISITED { Ok(()) } else { Err(too_large(size, MAX_VISITED, "counted or visited")) }
     }
 
-
     pub fn elements(&self) -> Result<Elements> {
         if let Repr::Lazy(lazy) = &self.0
             && !matches!(lazy.form, Symbolic::Custom(_))
