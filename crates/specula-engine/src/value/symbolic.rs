@@ -300,10 +300,10 @@ impl Value {
     }
 
     /// The functions that map each key of `sets` into the set that it has there: `A \X B` from
-    /// `<<A, B>>`, and `[a : A]` from `[a |-> A]`.
+    /// `<<A, B>>`, and `[a : A]` from `[a |-> A]`. As in TLC, a part that is no set is an error only
+    /// once it is needed.
     pub fn product(sets: &Value) -> Result<Self> {
         let parts = sets.values()?;
-        parts.iter().try_for_each(Self::require_set)?;
         Ok(Self::symbolic(Symbolic::Product(Shape::of(&sets.domain()?)?, parts.to_vec())))
     }
 
