@@ -2,8 +2,10 @@
 
 mod check;
 mod diagnostic;
+mod eval;
 mod json;
 mod limits;
+mod lint;
 mod report;
 mod tlc;
 
@@ -15,12 +17,18 @@ use clap::Subcommand;
 pub(crate) enum Command {
     /// Explore every behaviour of a model, and check what its cfg names.
     Check(check::Args),
+    /// Find missing, doubled and premature assignments without running the model.
+    Lint(lint::Args),
+    /// Print the value of a constant expression.
+    Eval(eval::Args),
 }
 
 impl Command {
     pub(crate) fn run(self) -> ExitCode {
         match self {
             Self::Check(args) => check::run(&args),
+            Self::Lint(args) => lint::run(&args),
+            Self::Eval(args) => eval::run(&args),
         }
     }
 }

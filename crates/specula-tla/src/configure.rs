@@ -233,9 +233,10 @@ impl Configurer<'_> {
 
     fn suggest(&self, diagnostic: Diagnostic, word: &Word) -> Diagnostic {
         let names = self.spec.names.scopes[self.spec.names.root.0].names.keys().map(|name| &**name);
-        diagnostic
-            .with_code(UNKNOWN)
-            .with_similar(word, names.chain(crate::parse::cfg::KEYWORDS.iter().copied()))
+        // After a list of names, a misspelt keyword passes for one more.
+        let in_capitals = word.name.to_uppercase() == *word.name;
+        let keywords = crate::parse::cfg::KEYWORDS.iter().copied().filter(|_| in_capitals);
+        diagnostic.with_code(UNKNOWN).with_similar(word, names.chain(keywords))
     }
 
     fn find(&mut self, word: &Word) -> Option<DefId> {

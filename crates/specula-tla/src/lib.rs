@@ -25,6 +25,7 @@ mod loader;
 mod model;
 pub mod operators;
 mod parse;
+mod print;
 mod resolve;
 mod source;
 mod spec;

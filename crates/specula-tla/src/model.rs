@@ -39,3 +39,24 @@ pub struct Model {
     /// Every model value, in the order in which the cfg first mentions it.
     pub model_values: Vec<Name>,
 }
+
+impl Default for Model {
+    /// What an empty cfg gives.
+    fn default() -> Model {
+        let (invariants, properties, constraints, action_constraints, postconditions, model_values) =
+            Default::default();
+        Model {
+            behavior: Behavior::None,
+            invariants,
+            properties,
+            constraints,
+            action_constraints,
+            symmetry: None,
+            view: None,
+            alias: None,
+            postconditions,
+            check_deadlock: true,
+            model_values,
+        }
+    }
+}

@@ -52,6 +52,7 @@ impl Spec {
     }
 
     /// Resolves an expression in the root module's scope, as a new definition with the given parameters.
+    /// It may also use any built-in module's operators that the root's own names do not hide.
     /// `label` is its name, and that of its file in messages. No existing id changes.
     pub fn add_expression(
         &mut self,

@@ -403,7 +403,7 @@ impl<'a> Walker<'a> {
             }
             kind => match (term.expand(self.spec), kind) {
                 (Some(inner), ExprKind::Call(def, _)) => {
-                    drop(self.within(*def, |this| this.read(&inner, branches)))
+                    self.within(*def, |this| this.read(&inner, branches)).unwrap_or_default()
                 }
                 (Some(inner), _) => self.read(&inner, branches),
                 (None, _) => term.expr.for_each_child(|child| self.read(&term.part(child), branches)),

@@ -7,6 +7,7 @@ use crate::{Diagnostic, Span, operators};
 
 /// The error for `tokens[index]`, or for the end of the text if there is no such token.
 pub(super) fn unexpected(tokens: &[Token], index: usize) -> Diagnostic {
+    let index = misread_symbol(tokens, index).unwrap_or(index);
     let index = start_of_definition(tokens, index).unwrap_or(index);
     let place = Place { tokens, index };
     let explanations = [
@@ -36,19 +37,42 @@ pub(super) fn first_unmatched_bracket(tokens: &[Token]) -> Option<usize> {
         .or((depth > 0).then_some(tokens.len()))
 }
 
-/// After an unfinished expression, the name of the next definition passes for an operand, and the grammar
-/// stops only at its `==`.
+/// The grammar takes any infix symbol for the start of a call such as `+(a, b)`, and `==` for two of them,
+/// so it stops one token late.
+fn misread_symbol(tokens: &[Token], index: usize) -> Option<usize> {
+    let [.., before, symbol] = &tokens[..index] else { return None };
+    let misread = match operators::find(symbol.text) {
+        Some(operator) => {
+            operator.arity() == 2 && symbol.text != "-" && !is_bullet(symbol) && expects_operand(before)
+        }
+        None => {
+            symbol.text == "=="
+                && (head_before(tokens, index - 1).is_none()
+                    || start_of_definition(tokens, index - 1).is_some())
+        }
+    };
+    misread.then_some(index - 1)
+}
+
+/// Where `Name`, `Name(…)` or `Name[…]` starts, if that ends before `index` and could begin a definition.
+fn head_before(tokens: &[Token], index: usize) -> Option<usize> {
+    let mut depth = 0;
+    let name = (0..index).rev().find(|&at| {
+        let outside = depth == 0;
+        depth +=
+            i64::from(matches!(tokens[at].text, ")" | "]")) - i64::from(matches!(tokens[at].text, "(" | "["));
+        outside && depth == 0
+    })?;
+    let introduced =
+        name > 0 && matches!(tokens[name - 1].text, "LET" | "LOCAL" | "ASSUME" | "THEOREM" | "LEMMA");
+    (is_name(&tokens[name]) && (tokens[name].starts_line || introduced)).then_some(name)
+}
+
+/// After an unfinished expression, the name of the next definition passes for an operand.
 fn start_of_definition(tokens: &[Token], index: usize) -> Option<usize> {
-    if tokens.get(index)?.canonical() != "==" {
-        return None;
-    }
-    let start = tokens[..index].iter().rposition(|token| token.starts_line)?;
-    let head = &tokens[start..index];
-    let is_head =
-        is_name(&head[0]) && (head.len() == 1 || (head[1].text == "(" && head[head.len() - 1].text == ")"));
-    let unfinished =
-        start > 0 && (expects_operand(&tokens[start - 1]) || innermost_open(&tokens[..start]).is_some());
-    (is_head && unfinished).then_some(start)
+    let start = head_before(tokens, index)
+        .filter(|start| *start > 0 && tokens.get(index).is_some_and(|token| token.canonical() == "=="))?;
+    expects_operand(&tokens[start - 1]).then_some(start)
 }
 
 fn is_name(token: &Token) -> bool {
@@ -61,7 +85,7 @@ fn expects_operand(token: &Token) -> bool {
         Some(operator) => operator.fixity != operators::Fixity::Postfix,
         None => matches!(
             token.canonical(),
-            "==" | "|->" | "->" | "<-" | ":" | "IF" | "THEN" | "ELSE" | "IN" | "CASE"
+            "==" | "|->" | "->" | "<-" | ":" | "IF" | "THEN" | "ELSE" | "IN" | "CASE" | "(" | "[" | ","
         ),
     }
 }
@@ -140,10 +164,10 @@ impl Place<'_> {
     /// Habits from other languages.
     fn foreign_syntax(&self) -> Option<Diagnostic> {
         let (token, previous) = (self.token()?, self.previous()?);
-        let line = self.tokens[..=self.index].iter().rposition(|token| token.starts_line)?;
+
         let next = self.tokens.get(self.index + 1).filter(|next| next.span.start == token.span.end);
         let open = innermost_open(&self.tokens[..self.index]).map(Token::canonical);
-        let heads_line = is_name(&self.tokens[line]) && (line + 1 == self.index || previous.text == ")");
+        let heads_line = head_before(self.tokens, self.index).is_some();
         let fix = |title: &str, span, text: &str| Some(self.plain().with_fix(title, span, text));
         match token.canonical() {
             "=" if previous.text == "!" => {
@@ -207,7 +231,8 @@ impl Place<'_> {
     }
 
     fn missing_operand(&self) -> Option<Diagnostic> {
-        let previous = self.previous().filter(|previous| expects_operand(previous))?;
+        let previous =
+            self.previous().filter(|previous| expects_operand(previous) && previous.text != ",")?;
         let message = format!("expected an expression after `{}`, found {}", previous.text, self.found());
         Some(
             Diagnostic::error(message, self.span())

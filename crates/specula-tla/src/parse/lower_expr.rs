@@ -7,21 +7,29 @@ use super::precedence::{Operand, Run};
 use super::tokens::unescape;
 use crate::syntax::{Access, Binder, Bound, Expr, ExprKind, Junction, Selector, Subscripted, Update, Word};
 use crate::tree::UnboundedOp;
-use crate::{Diagnostic, MAX_NESTING, operators};
+use crate::{Diagnostic, MAX_NESTING, Span, operators};
 
 /// What is left to do in a run of operators.
 enum Part<'a> {
     Node(Node<'a>),
+    /// The operand of a prefix operator that is written as a call.
+    InParentheses(Node<'a>, Span),
     Operator(Node<'a>),
     Arguments(Node<'a>, Vec<Node<'a>>),
     Field(Node<'a>),
 }
 
-fn is_operator_application(kind: &str) -> bool {
-    matches!(
-        kind,
-        "bound_infix_op" | "bound_prefix_op" | "bound_postfix_op" | "function_evaluation" | "record_value"
-    )
+fn is_operator_application(node: Node) -> bool {
+    match node.kind() {
+        "bound_infix_op"
+        | "bound_prefix_op"
+        | "bound_postfix_op"
+        | "function_evaluation"
+        | "record_value" => true,
+        // The grammar may take `~(a) = b` for a call of `~`, but the operand is `(a) = b`.
+        "bound_nonfix_op" => node.child(0).is_some_and(|symbol| symbol.kind() == "prefix_op_symbol"),
+        _ => false,
+    }
 }
 
 impl<'a> Lower<'a> {
@@ -41,7 +49,7 @@ impl<'a> Lower<'a> {
             return Err(super::too_deep("expressions", MAX_NESTING, self.span(node)));
         }
         let outer_height = std::mem::take(&mut self.height);
-        let operand = crate::with_stack(|| match is_operator_application(node.kind()) {
+        let operand = crate::with_stack(|| match is_operator_application(node) {
             true => self.run(node),
             false => {
                 let kind = self.primary(node)?;
@@ -59,8 +67,12 @@ impl<'a> Lower<'a> {
         let mut parts = vec![Part::Node(node)];
         while let Some(part) = parts.pop() {
             match part {
-                Part::Node(node) if is_operator_application(node.kind()) => self.unfold(node, &mut parts)?,
+                Part::Node(node) if is_operator_application(node) => self.unfold(node, &mut parts)?,
                 Part::Node(node) => run.operand(self.operand(node)?),
+                Part::InParentheses(node, span) => {
+                    let Operand { expr, height, .. } = self.operand(node)?;
+                    run.operand(Operand::new(Expr { span, ..expr }, height)?);
+                }
                 Part::Operator(node) => {
                     let word = self.word(node)?;
                     run.operator(operators::find(&word.name).ok_or_else(|| self.malformed(node))?, word)?;
@@ -88,6 +100,10 @@ impl<'a> Lower<'a> {
                 parts.extend([Part::Node(last), Part::Operator(symbol), Part::Node(first)]);
             }
             ("bound_prefix_op", &[operand]) => parts.extend([Part::Node(operand), Part::Operator(first)]),
+            ("bound_nonfix_op", &[operand]) => {
+                let span = self.layout.span(first.end_byte()..node.end_byte());
+                parts.extend([Part::InParentheses(operand, span), Part::Operator(first)]);
+            }
             ("bound_postfix_op", &[symbol]) => parts.extend([Part::Operator(symbol), Part::Node(first)]),
             ("record_value", &[field]) => parts.extend([Part::Field(field), Part::Node(first)]),
             ("function_evaluation", _) => parts.extend([Part::Arguments(node, rest), Part::Node(first)]),

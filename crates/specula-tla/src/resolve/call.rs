@@ -213,7 +213,7 @@ impl Resolver<'_> {
             };
             return Some((callee, word, arguments));
         }
-        let Some(named) = self.find(&word.name).cloned() else {
+        let Some(named) = self.find(&word.name).cloned().or_else(|| self.find_built_in(word)) else {
             self.error(self.unknown_name(word));
             self.check_plain_arguments(arguments);
             return None;

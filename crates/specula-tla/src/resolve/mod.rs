@@ -94,6 +94,8 @@ struct Resolver<'a> {
     open_modules: Vec<Name>,
     parameters: FxHashMap<usize, Arc<[module::Parameter]>>,
     nodes: usize,
+    /// Whether the built-in modules are in scope without `EXTENDS`.
+    open_library: bool,
 }
 
 pub(crate) fn root(
@@ -137,7 +139,7 @@ pub(crate) fn expression(
     let params = params.iter().map(|name| Declaration { name: word(name), arity: 0 }).collect();
     let operator = syntax::Operator { name: word(name), params, body };
     let mut resolver = Resolver::new(spec);
-    resolver.place.may_shadow = true;
+    (resolver.place.may_shadow, resolver.open_library) = (true, true);
     let def = resolver.anonymous(&operator);
     if resolver.errors.is_empty() { Ok(def) } else { Err(resolver.errors) }
 }
@@ -146,7 +148,17 @@ impl<'a> Resolver<'a> {
     fn new(spec: &'a mut Spec) -> Self {
         let place = Place::module(spec.names.root);
         let (errors, let_defs, open_modules, parameters) = Default::default();
-        Resolver { spec, place, errors, stopped: false, let_defs, open_modules, parameters, nodes: 0 }
+        Resolver {
+            spec,
+            place,
+            errors,
+            stopped: false,
+            let_defs,
+            open_modules,
+            parameters,
+            nodes: 0,
+            open_library: false,
+        }
     }
 
     fn error(&mut self, error: Diagnostic) {

@@ -64,6 +64,14 @@ impl Resolver<'_> {
         found.map(Source::Found).map_err(|error| self.stop(error)).ok()
     }
 
+    pub(super) fn find_built_in(&mut self, word: &Word) -> Option<Named> {
+        let module = super::scope::built_in_module_of(&word.name).filter(|_| self.open_library)?;
+        let name = Word { name: module.name.into(), span: word.span };
+        let context = Context { substitutions: Some(Arc::default()), ..Context::default() };
+        let scope = self.resolve_module(&Source::Found(Found::Native(module)), &name, &context)?;
+        self.spec.names.scopes[scope.0].names.get(&word.name).cloned()
+    }
+
     /// Runs `work` unless the module is already open, which would be a cycle.
     fn within_module<T>(&mut self, name: &Word, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
         if let Some(first) = self.open_modules.iter().position(|open| *open == name.name) {

@@ -133,9 +133,7 @@ impl Resolver<'_> {
                 }
             };
         }
-        let defines =
-            |module: &&standard::NativeModule| module.operators.iter().any(|each| each.name == &*word.name);
-        if let Some(module) = standard::modules().find(defines) {
+        if let Some(module) = built_in_module_of(&word.name) {
             return self.suggest_extends(error, syntax, module.name);
         }
         match shown {
@@ -169,6 +167,10 @@ impl Resolver<'_> {
         };
         error.with_fix(title, Span { start: end, end, ..syntax.name.span }, text)
     }
+}
+
+pub(super) fn built_in_module_of(name: &str) -> Option<&'static standard::NativeModule> {
+    standard::modules().find(|module| module.operators.iter().any(|operator| operator.name == name))
 }
 
 /// The name and the whole extent of a module's own definition or declaration.
