@@ -1,0 +1,179 @@
+//! What a package's annotations say, read from its source without building it.
+
+mod bodies;
+mod cfg;
+mod exports;
+mod items;
+mod modules;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+pub use cfg::Cfg;
+use proc_macro2::Span;
+
+use crate::annotation::{ActionOptions, FieldOptions, InvariantOptions, StateOptions};
+
+/// A range in a source file. Lines count from 1, and columns in characters from 0.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Location {
+    pub file: PathBuf,
+    pub start: (usize, usize),
+    pub end: (usize, usize),
+}
+
+impl Location {
+    pub fn of(file: &Path, span: Span) -> Location {
+        let (start, end) = (span.start(), span.end());
+        Location { file: file.to_owned(), start: (start.line, start.column), end: (end.line, end.column) }
+    }
+
+    pub fn line(&self) -> usize {
+        self.start.0
+    }
+}
+
+/// Source that cannot be read, or a misused annotation.
+#[derive(Clone, Debug)]
+pub struct Problem {
+    pub message: String,
+    pub location: Location,
+}
+
+/// A crate of the package.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Target {
+    pub name: String,
+    pub kind: TargetKind,
+    pub root: PathBuf,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TargetKind {
+    Library,
+    Binary,
+    Test,
+}
+
+pub struct Module {
+    /// Its position in the targets that were indexed.
+    pub target: usize,
+    pub path: Vec<String>,
+    pub file: PathBuf,
+    /// It and all modules around it are `pub`.
+    pub is_public: bool,
+    /// It exists only under `cfg(test)`, or in a test crate.
+    pub is_test: bool,
+    /// Less its modules, and less whatever `cfg` leaves out.
+    pub items: Vec<syn::Item>,
+}
+
+pub struct StateType {
+    pub name: String,
+    pub module: usize,
+    pub location: Location,
+    pub options: StateOptions,
+    /// Empty for an enum.
+    pub fields: Vec<(syn::Field, FieldOptions)>,
+    pub item: syn::DeriveInput,
+    pub has_default: bool,
+    /// How another crate names it, without the crate's name.
+    pub public_path: Option<Vec<String>>,
+}
+
+#[derive(Clone)]
+pub enum Role {
+    Unmarked,
+    Action(ActionOptions),
+    Operation(ActionOptions),
+    Invariant(InvariantOptions),
+    Driver,
+}
+
+/// A step that traces can hold.
+#[derive(Clone, Debug)]
+pub struct StepSite {
+    pub name: String,
+    pub location: Location,
+    /// An action or a `step!`, and not a part of an operation that was split automatically.
+    pub is_named: bool,
+}
+
+pub struct Function {
+    pub name: String,
+    /// The type of the `impl` block around it.
+    pub owner: Option<String>,
+    pub in_trait_impl: bool,
+    pub is_public: bool,
+    pub module: usize,
+    /// Its name.
+    pub location: Location,
+    pub last_line: usize,
+    pub role: Role,
+    pub signature: syn::Signature,
+    pub body: syn::Block,
+    pub steps: Vec<StepSite>,
+    /// Accesses with an ordering weaker than `SeqCst`.
+    pub weak_orderings: Vec<(Location, &'static str)>,
+    /// Locks, atomic accesses and wake-ups at which no macro puts a shim.
+    pub unseen_points: Vec<(Location, crate::points::Point, String)>,
+    /// The last names in the receivers of its condition variable waits.
+    pub waits_on: Vec<String>,
+    /// Every name that it calls.
+    pub callees: Vec<String>,
+}
+
+pub struct Index {
+    pub targets: Vec<Target>,
+    pub modules: Vec<Module>,
+    pub types: Vec<StateType>,
+    pub functions: Vec<Function>,
+    pub sources: BTreeMap<PathBuf, String>,
+    pub problems: Vec<Problem>,
+}
+
+impl Index {
+    pub fn read(targets: Vec<Target>, cfg: &Cfg) -> Index {
+        let mut index = Index {
+            targets,
+            modules: Vec::new(),
+            types: Vec::new(),
+            functions: Vec::new(),
+            sources: BTreeMap::new(),
+            problems: Vec::new(),
+        };
+        modules::load(&mut index, cfg);
+        items::collect(&mut index, cfg);
+        index
+    }
+
+    pub fn state_type(&self, name: &str) -> Option<&StateType> {
+        self.types.iter().find(|state| state.name == name)
+    }
+
+    pub fn target_of(&self, module: usize) -> &Target {
+        &self.targets[self.modules[module].target]
+    }
+
+    /// How another crate names a free function or a type of the library, without the crate's name.
+    pub fn public_path(&self, module: usize, name: &str) -> Option<Vec<String>> {
+        exports::public_path(&self.modules, module, name)
+    }
+
+    /// The innermost function that has this line.
+    pub fn function_at(&self, file: &Path, line: usize) -> Option<&Function> {
+        let has_line = |function: &&Function| {
+            function.location.file == file && (function.location.line()..=function.last_line).contains(&line)
+        };
+        self.functions.iter().filter(has_line).max_by_key(|function| function.location.line())
+    }
+
+    fn refuse(&mut self, file: &Path, error: syn::Error) {
+        self.problems.extend(
+            error.into_iter().map(|error| Problem {
+                message: error.to_string(),
+                location: Location::of(file, error.span()),
+            }),
+        );
+    }
+}

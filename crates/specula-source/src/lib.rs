@@ -1,0 +1,9 @@
+//! Reads annotated Rust. The macros and the indexer share this grammar, so they cannot disagree on it.
+
+pub mod annotation;
+pub mod atomicity;
+#[cfg(feature = "index")]
+pub mod index;
+pub mod names;
+pub mod points;
+pub mod signature;

@@ -1,0 +1,171 @@
+//! Finds the synchronisation points of a body: locks, atomic accesses, waits and awaits.
+//!
+//! Syntax alone cannot always tell: `read()` may belong to a file. Such points are only candidates, and the
+//! shim that the macros put there decides by the receiver's type.
+
+use proc_macro2::Span;
+use syn::visit_mut::{self, VisitMut};
+use syn::{Expr, ExprMethodCall, Macro, Stmt};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PointKind {
+    Lock,
+    Read,
+    Write,
+    TryLock,
+    /// With the position of its `Ordering` argument.
+    Atomic(usize),
+    Wait,
+    Await,
+    /// Wakes waiters. It belongs to the step under way and starts none.
+    Notify,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Point {
+    pub kind: PointKind,
+    pub span: Span,
+    /// The syntax leaves little doubt that this synchronises.
+    pub is_certain: bool,
+}
+
+impl Point {
+    pub fn of(expression: &Expr) -> Option<Point> {
+        match expression {
+            Expr::Await(awaited) => {
+                Some(Point { kind: PointKind::Await, span: awaited.await_token.span, is_certain: true })
+            }
+            Expr::MethodCall(call) => Point::of_call(call),
+            _ => None,
+        }
+    }
+
+    fn of_call(call: &ExprMethodCall) -> Option<Point> {
+        let method = call.method.to_string();
+        let atomic = |at: usize| {
+            let is_certain = ordering_of(&call.args[at]).is_some();
+            matches!(call.args[at], Expr::Path(_) | Expr::Field(_))
+                .then_some((PointKind::Atomic(at), is_certain))
+        };
+        let (kind, is_certain) = match (method.as_str(), call.args.len()) {
+            ("lock", 0) => (PointKind::Lock, true),
+            ("read", 0) => (PointKind::Read, false),
+            ("write", 0) => (PointKind::Write, false),
+            ("try_lock" | "try_read" | "try_write", 0) => (PointKind::TryLock, method == "try_lock"),
+            ("load", 1) | ("fetch_update", 3) => atomic(0)?,
+            ("store" | "swap", 2) => atomic(1)?,
+            ("compare_exchange" | "compare_exchange_weak", 4) | ("compare_and_swap", 3) => atomic(2)?,
+            (_, count @ 1..=2) if method.starts_with("fetch_") => atomic(count - 1)?,
+            ("wait", 1) | ("wait_while" | "wait_timeout", 2) | ("wait_timeout_while", 3) => {
+                (PointKind::Wait, false)
+            }
+            ("notify_one" | "notify_all", 0) => (PointKind::Notify, false),
+            _ => return None,
+        };
+        Some(Point { kind, span: call.method.span(), is_certain })
+    }
+
+    pub fn describe(self) -> &'static str {
+        match self.kind {
+            PointKind::Lock | PointKind::Read | PointKind::Write | PointKind::TryLock => "takes a lock",
+            PointKind::Atomic(_) => "accesses an atomic",
+            PointKind::Wait => "waits",
+            PointKind::Await => "awaits",
+            PointKind::Notify => "wakes a waiter",
+        }
+    }
+}
+
+/// The memory ordering that an argument names.
+pub fn ordering_of(argument: &Expr) -> Option<&'static str> {
+    let Expr::Path(path) = argument else { return None };
+    let last = &path.path.segments.last()?.ident;
+    ["SeqCst", "AcqRel", "Acquire", "Release", "Relaxed"].into_iter().find(|ordering| last == ordering)
+}
+
+/// The name of an operation's step: the first has the operation's own.
+pub fn segment_name(operation: &str, ordinal: usize) -> String {
+    if ordinal == 1 { operation.to_owned() } else { format!("{operation}_{ordinal}") }
+}
+
+/// Where a point stands in its function.
+#[derive(Clone, Copy)]
+pub struct Position {
+    /// From 1, in the order of evaluation within a statement. A notification has that of the point before it.
+    pub ordinal: usize,
+    /// Inside a closure or an async block, which must not come to capture anything new.
+    pub is_detached: bool,
+}
+
+/// Is told of each point and macro call, and may replace it.
+pub trait PointVisitor {
+    fn point(&mut self, point: Point, position: Position, expression: &mut Expr);
+
+    fn macro_call(&mut self, _call: &mut Macro, _is_detached: bool) {}
+}
+
+pub fn visit_block(block: &mut syn::Block, visitor: &mut dyn PointVisitor) {
+    Walker { visitor, ordinal: 0, is_detached: false }.visit_block_mut(block);
+}
+
+pub fn visit_expression(expression: &mut Expr, visitor: &mut dyn PointVisitor) {
+    Walker { visitor, ordinal: 0, is_detached: false }.visit_expr_mut(expression);
+}
+
+struct Walker<'a> {
+    visitor: &'a mut dyn PointVisitor,
+    ordinal: usize,
+    is_detached: bool,
+}
+
+impl VisitMut for Walker<'_> {
+    fn visit_expr_mut(&mut self, expression: &mut Expr) {
+        let point = Point::of(expression);
+        let was_detached = self.is_detached;
+        self.is_detached |= matches!(expression, Expr::Closure(_) | Expr::Async(_));
+        match expression {
+            // `lock().await` is one point, the await.
+            Expr::Await(awaited) => visit_mut::visit_expr_mut(self, &mut awaited.base),
+            Expr::Const(_) => {}
+            _ => visit_mut::visit_expr_mut(self, expression),
+        }
+        self.is_detached = was_detached;
+        if let Some(point) = point {
+            self.ordinal += usize::from(point.kind != PointKind::Notify);
+            self.visitor.point(
+                point,
+                Position { ordinal: self.ordinal, is_detached: self.is_detached },
+                expression,
+            );
+        }
+    }
+
+    fn visit_macro_mut(&mut self, call: &mut Macro) {
+        self.visitor.macro_call(call, self.is_detached);
+    }
+
+    fn visit_stmt_mut(&mut self, statement: &mut Stmt) {
+        if !matches!(statement, Stmt::Item(_)) {
+            visit_mut::visit_stmt_mut(self, statement);
+        }
+    }
+}
+
+/// The async block that a function's body ends in, as `async_trait` and `-> impl Future` write it.
+pub fn returned_future(block: &mut syn::Block) -> Option<&mut syn::ExprAsync> {
+    let [Stmt::Expr(tail, None)] = block.stmts.as_mut_slice() else { return None };
+    match tail {
+        Expr::Async(future) => Some(future),
+        Expr::Call(call)
+            if call.args.len() == 1
+                && crate::signature::words(&call.func).last().is_some_and(|last| last == "pin") =>
+        {
+            if let Expr::Async(future) = &mut call.args[0] {
+                Some(future)
+            } else {
+                None
+            }
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,76 @@
+//! Mark the steps of a protocol or a concurrent type, and `cargo specula check` explores their interleavings.
+//!
+//! ```
+//! #[specula::state]
+//! #[derive(Default)]
+//! pub struct Seats {
+//!     taken: u8,
+//! }
+//!
+//! impl Seats {
+//!     #[specula::action(count in 1..3)]
+//!     pub fn book(&mut self, count: u8) {
+//!         if self.taken + count <= 4 {
+//!             self.taken += count;
+//!         }
+//!     }
+//!
+//!     #[specula::invariant]
+//!     fn never_overbooked(&self) -> bool {
+//!         self.taken <= 4
+//!     }
+//! }
+//! ```
+//!
+//! Without the `record` feature the macros give back your own code, and this crate is `no_std`. With it,
+//! recording stays inert until `cargo specula check` or a reproduction starts it.
+
+#![cfg_attr(not(feature = "record"), no_std)]
+#![warn(missing_docs)]
+
+#[cfg(not(feature = "record"))]
+pub use specula_macros::{
+    plain_action as action, plain_choose as choose, plain_driver as driver, plain_invariant as invariant,
+    plain_operation as operation, plain_state as state, plain_step as step,
+};
+
+// These three are public only for the macros' output.
+#[cfg(feature = "record")]
+#[allow(missing_docs)]
+mod observe;
+#[cfg(feature = "record")]
+#[allow(missing_docs)]
+mod record;
+#[cfg(feature = "record")]
+#[allow(missing_docs)]
+mod shim;
+
+/// Declares items that exist only when recording.
+macro_rules! recording {
+    ($($item:item)*) => { $(#[cfg(feature = "record")] $item)* };
+}
+
+recording! {
+    mod driver;
+    mod harness;
+    mod reproduction;
+    mod run;
+    mod search;
+
+    #[doc(hidden)]
+    #[path = "private.rs"]
+    pub mod __private;
+
+    pub use driver::{Actors, Call, Cluster, Driver, Ghost, Network, Owned, OwnedGuard};
+    pub use driver::{actor, pick, pick_unobserved, yield_now};
+    pub use reproduction::Reproduction;
+    pub use specula_macros::{action, choose, driver, invariant, operation, state, step};
+}
+
+/// In an invariant: how many of the driver's threads and tasks wait and have not been woken.
+pub fn waiting() -> usize {
+    #[cfg(feature = "record")]
+    return run::waiting();
+    #[cfg(not(feature = "record"))]
+    0
+}

@@ -1,0 +1,62 @@
+//! Turns the user's values into JSON without asking any trait of them.
+
+mod encoder;
+pub(crate) mod probes;
+mod std_types;
+
+pub use encoder::Encoder;
+pub(crate) use encoder::{Sight, Verdict};
+
+/// A type whose every part can be recorded.
+#[diagnostic::on_unimplemented(
+    message = "specula cannot record a `{Self}`",
+    note = "mark your own types with `#[specula::state]`"
+)]
+pub trait Observe {
+    fn observe(&self, out: &mut Encoder);
+}
+
+/// A type marked `#[specula::state]`.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not marked `#[specula::state]`")]
+pub trait State: Observe {
+    /// Writes the record of model variables that the value stands for.
+    fn variables(&self, out: &mut Encoder);
+
+    /// Writes the id of the instance, and says whether the type has one.
+    fn id(&self, out: &mut Encoder) -> bool;
+
+    /// Evaluates the type's invariants; those over several instances only if `peers` is given.
+    fn invariants(&self, peers: crate::driver::Peers<'_, Self>, out: &mut Encoder)
+    where
+        Self: Sized;
+}
+
+/// A holder whose shape can be recorded even if its items cannot.
+pub trait Container {
+    type Item: ?Sized;
+
+    fn observe_with(&self, out: &mut Encoder, item: &dyn Fn(&Self::Item, &mut Encoder));
+}
+
+/// Method lookup on `&&&Probe(value)` peels off one `&` after another, so it finds the most specific
+/// of several traits that the value's type allows.
+pub struct Probe<'a, T: ?Sized>(pub &'a T);
+
+/// Gives the closure of a `with = ..` projection the type of its argument.
+pub fn project<'a, T: ?Sized, R>(field: &'a T, view: impl FnOnce(&'a T) -> R) -> R {
+    view(field)
+}
+
+/// Records `*$value` as deeply as its type allows.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __specula_observe {
+    ($value:expr, $out:expr) => { $crate::__private::observe!(@ [+ + +] $value, $out) };
+    (@ [] $value:expr, $out:expr) => {
+        (&&&$crate::__private::Probe($value)).specula_observe($out, &|_, out| out.unknown())
+    };
+    (@ [+ $($depth:tt)*] $value:expr, $out:expr) => {
+        (&&&$crate::__private::Probe($value))
+            .specula_observe($out, &|item, out| $crate::__private::observe!(@ [$($depth)*] item, out))
+    };
+}

@@ -1,0 +1,133 @@
+//! What a generated test calls.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::time::Duration;
+
+use specula_trace::job::{Failure, Move, NO_DEADLOCK, NO_PANIC, Trouble};
+
+use crate::Driver;
+use crate::run::{self, Run, Runner};
+use crate::search::{Random, Until, Walk, failure_of};
+
+const NEARBY_RUNS: usize = 600;
+const WATCHDOG: Duration = Duration::from_secs(30);
+
+/// The decisions of one run of a driver. `cargo specula check` writes these into `tests/specula_*.rs`.
+#[must_use = "end a reproduction with `must_hold`"]
+pub struct Reproduction {
+    driver: fn(&mut Driver),
+    /// The first is the driver's set-up.
+    moves: Vec<Move>,
+    /// For each move, the actions that it ran when it was recorded.
+    actions: Vec<String>,
+    involved: Vec<String>,
+}
+
+impl Reproduction {
+    /// Starts with the driver's set-up.
+    pub fn of(driver: fn(&mut Driver)) -> Reproduction {
+        Reproduction { driver, moves: Vec::new(), actions: Vec::new(), involved: Vec::new() }.step("", "")
+    }
+
+    /// The actor, call or fault `mover` takes a turn, in which it is expected to run `actions`.
+    pub fn step(mut self, mover: &str, actions: &str) -> Self {
+        self.moves.push(Move { mover: mover.to_owned(), picks: Vec::new(), events: Vec::new() });
+        self.actions.push(actions.to_owned());
+        self
+    }
+
+    /// A call or fault that runs the action of its own name.
+    pub fn call(self, name: &str) -> Self {
+        self.step(name, name)
+    }
+
+    /// In the last turn, the pick `name` has this value.
+    pub fn pick(mut self, name: &str, value: &str) -> Self {
+        self.moves.last_mut().into_iter().for_each(|last| last.picks.push((name.to_owned(), value.to_owned())));
+        self
+    }
+
+    /// The functions that the bug needs. If the driver no longer runs one, the test fails as stale.
+    pub fn involves(mut self, functions: &[&str]) -> Self {
+        self.involved.extend(functions.iter().map(|function| (*function).to_owned()));
+        self
+    }
+
+    /// Runs the steps, and panics if the invariant `property` fails. `no_panic` and `no_deadlock` are properties too.
+    ///
+    /// If the code no longer takes these steps, the schedules nearby are tried as well.
+    #[track_caller]
+    pub fn must_hold(self, property: &str) {
+        let property = property.to_owned();
+        match run::supervise(self.driver, WATCHDOG, move |runner| self.judge(runner, &property)) {
+            Ok(None) => {}
+            Ok(Some(complaint)) => panic!("{complaint}"),
+            Err(trouble) => panic!("the reproduction could not run: {}", trouble.message),
+        }
+    }
+
+    fn judge(&self, runner: &mut Runner, property: &str) -> Result<Option<String>, Trouble> {
+        let until = || Until::Failure(property.to_owned());
+        let (run, _) = runner.run(Walk::new(self.moves.clone(), None, until()))?;
+        if let Some(failure) = failure_of(&run, property).or_else(|| failure_of(&run, NO_PANIC)) {
+            return Ok(Some(describe(&run, failure)));
+        }
+        let same = |((turn, step), actions): ((&run::Turn, &Move), &String)| {
+            turn.step.mover == step.mover && turn.step.picks == step.picks && turn.step.actions() == *actions
+        };
+        let unchanged = run.turns.len() == self.moves.len() && run.turns.iter().zip(&self.moves).zip(&self.actions).all(same);
+        let was_asked = |runner: &Runner| [NO_PANIC, NO_DEADLOCK].contains(&property) || runner.evaluated_oracles.contains(property);
+        // An invariant at quiescence, or a deadlock, has not had its say while somebody can move.
+        let settled = run.turns.last().is_some_and(|last| {
+            last.quiescent || last.step.events.last().is_some_and(|event| event.invariants.iter().any(|(name, _)| name == property))
+        });
+        if unchanged && was_asked(runner) && (settled || property == NO_PANIC) {
+            return Ok(None);
+        }
+
+        let mut random = Random::new(0);
+        let mut ran = BTreeSet::new();
+        for attempt in 0..NEARBY_RUNS {
+            let script = if attempt == 0 { self.moves.clone() } else { self.nearby(&mut random) };
+            let (run, walk) = runner.run(Walk::new(script, Some(random), until()))?;
+            random = walk.into_random();
+            if let Some(failure) = failure_of(&run, property) {
+                return Ok(Some(describe(&run, failure) + "\nThe code has changed, so this schedule is near the recorded one."));
+            }
+            ran.extend(run.turns.iter().flat_map(|turn| &turn.step.events).map(|event| event.site.function.clone()));
+        }
+        let gone = self.involved.iter().find(|function| !ran.contains(*function)).map(|function| format!("never runs `{function}`"));
+        let gone = gone.or_else(|| (!was_asked(runner)).then(|| format!("never checks an invariant `{property}`")));
+        Ok(gone.map(|cause| format!("this reproduction is stale: the driver {cause}. Delete it and run `cargo specula check`.")))
+    }
+
+    /// The recorded moves with a few left out, repeated or swapped, and perhaps cut short.
+    fn nearby(&self, random: &mut Random) -> Vec<Move> {
+        let mut moves = self.moves.clone();
+        for _ in 0..=random.below(3) {
+            let [one, other] = [(); 2].map(|()| 1 + random.below(moves.len() as u64 - 1) as usize);
+            match random.below(4) {
+                _ if moves.len() < 2 => break,
+                0 => drop(moves.remove(one)),
+                1 => moves.insert(one, moves[other].clone()),
+                2 => moves.swap(one, other),
+                _ => moves.truncate(one),
+            }
+        }
+        moves
+    }
+}
+
+fn describe(run: &Run, failure: &Failure) -> String {
+    let mut text = failure.message.clone();
+    failure.place.iter().for_each(|place| _ = write!(text, " ({}:{})", place.file, place.line));
+    let events = run.turns.iter().flat_map(|turn| turn.step.events.iter().map(|event| (&turn.step.mover, event)));
+    for (number, (mover, event)) in (1..).zip(events) {
+        let actor = if event.actor.is_some() { format!("{mover}: ") } else { String::new() };
+        _ = write!(text, "\n  {number}. {actor}{event} at {}:{}", event.site.file, event.site.line);
+    }
+    text.push_str("\nstate:");
+    run.turns.last().into_iter().flat_map(|last| &last.state).for_each(|(name, value)| _ = write!(text, "\n  {name} = {value}"));
+    text
+}

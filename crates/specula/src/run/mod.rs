@@ -1,0 +1,51 @@
+//! The scheduler: one run of a driver, in which one actor moves at a time and a [`Decider`] says which.
+
+mod actors;
+mod execution;
+mod interruption;
+mod link;
+mod watchdog;
+
+use std::any::Any;
+use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+pub(crate) use execution::{End, Run, Runner, Turn};
+pub(crate) use interruption::{Interruption, abandon, is_observing, observing};
+pub(crate) use link::Link;
+use specula_trace::job::Level;
+pub(crate) use watchdog::supervise;
+
+/// One of the ways in which a run can go on.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Choice {
+    pub(crate) label: String,
+    /// What taking it asks of the environment.
+    pub(crate) level: Level,
+    pub(crate) is_fault: bool,
+}
+
+/// Steers a run. A run is nothing but its decisions.
+pub(crate) trait Decider: Any + Send {
+    /// Decides who moves or, if `pick` has a name, that value. `None` ends the run. There is always a choice.
+    fn decide(&mut self, pick: Option<&str>, choices: &[Choice]) -> Option<usize>;
+
+    /// Sees each turn, the driver's set-up first, and says whether to go on.
+    fn goes_on(&mut self, turn: &Turn) -> bool;
+}
+
+thread_local!(static WAITING: Cell<usize> = const { Cell::new(0) });
+static FOREIGN_THREAD: AtomicBool = AtomicBool::new(false);
+
+pub(crate) fn waiting() -> usize {
+    WAITING.get()
+}
+
+/// Annotated code ran on a thread that belongs to no driver.
+pub(crate) fn note_foreign_thread() {
+    FOREIGN_THREAD.store(true, Ordering::Relaxed);
+}
+
+pub(crate) fn saw_foreign_thread() -> bool {
+    FOREIGN_THREAD.load(Ordering::Relaxed)
+}

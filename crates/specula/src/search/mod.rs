@@ -1,0 +1,72 @@
+//! Searches over the runs of a driver.
+
+mod replay;
+mod walk;
+mod witness;
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+pub(crate) use replay::replay;
+use specula_trace::job::{Answer, Failure, NO_PANIC, Trouble};
+use specula_trace::{Event, Origin, Trace};
+pub(crate) use walk::{Random, Until, Walk};
+pub(crate) use witness::failure_of;
+
+use crate::run::{self, End, Run, Runner};
+
+/// Running each seeded run twice would double the cost, and a stray order shows within the first few.
+const RUNS_REPEATED: usize = 24;
+
+fn hash_of(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+/// Makes seeded runs, each steered away from the earlier ones, and records their traces and failures.
+pub(crate) fn sample(runner: &mut Runner, driver: &str, seed: u64, runs: usize, answer: &mut Answer) -> Result<(), Trouble> {
+    let mut random = Random::new(seed);
+    let mut failing: Vec<(Failure, Run)> = Vec::new();
+    let mut seen = std::collections::HashSet::new();
+    let (mut cut_off, mut abandoned) = (0, 0);
+    for number in 0..runs {
+        let (run, walk) = runner.run(Walk::new(Vec::new(), Some(random), Until::AnyFailure))?;
+        random = walk.into_random();
+        let Some(last) = run.turns.last() else { continue };
+        if !seen.insert(hash_of(run.turns.iter().map(|turn| (&turn.step.mover, &turn.step.picks)).collect::<Vec<_>>())) {
+            continue;
+        }
+        if number < RUNS_REPEATED || !last.failures.is_empty() {
+            witness::require_deterministic(runner, &run)?;
+        }
+        cut_off += usize::from(last.at_bound && !last.quiescent && run.end == End::Stopped);
+        abandoned += usize::from(run.end == End::Abandoned);
+        answer.traces.push(trace_of(&run, format!("{driver} #{number}")));
+        // Panics in different places are different bugs.
+        let same = |one: &Failure, other: &Failure| one.property == other.property && (one.property != NO_PANIC || one.place == other.place);
+        let Some(failure) = last.failures.iter().find(|new| !failing.iter().any(|(known, _)| same(known, new))).or(last.failures.first()) else {
+            continue;
+        };
+        match failing.iter_mut().find(|(known, _)| same(known, failure)) {
+            Some((_, shortest)) if shortest.turns.len() > run.turns.len() => *shortest = run,
+            Some(_) => {}
+            None => failing.push((failure.clone(), run)),
+        }
+    }
+    for (failure, run) in failing {
+        answer.failures.push(witness::of(runner, run, &failure, seed)?);
+    }
+    let limits = [
+        (cut_off > 0, format!("{cut_off} of its seeded runs reached `max_moves` while somebody could still move")),
+        (abandoned > 0, format!("{abandoned} of its seeded runs ended at a call that would block or had nothing to pick")),
+        (run::saw_foreign_thread(), "annotated code ran on a thread that it did not start, unrecorded and unscheduled".to_owned()),
+    ];
+    answer.limits.extend(limits.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text));
+    Ok(())
+}
+
+fn trace_of(run: &Run, name: String) -> Trace {
+    let events = run.turns.iter().flat_map(|turn| &turn.step.events);
+    let events = (0..).zip(events).map(|(tick, event)| Event { order: [tick; 2], ..event.clone() }).collect();
+    Trace { start: run.turns[0].state.clone(), events, ..Trace::new(name, Origin::Driver) }
+}

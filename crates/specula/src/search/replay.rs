@@ -1,0 +1,210 @@
+//! Searches the tree of a driver's decisions, depth first, for the run that takes a model's steps.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Arc;
+
+use specula_trace::job::{Level, NO_DEADLOCK, Plan, Replay, ReplayOutcome, Trouble, TroubleKind};
+use specula_trace::{Event, Fields, Value, same_name};
+
+use super::{failure_of, hash_of, witness};
+use crate::run::{Choice, Decider, Run, Runner, Turn};
+
+/// How many calls and faults that the model does not know a run may use. Few are tried first, because each
+/// multiplies the tree and most plans need none.
+const DETOURS: [usize; 9] = [0, 1, 2, 3, 4, 6, 9, 16, 64];
+
+pub(crate) fn replay(runner: &mut Runner, plan: Plan, budget: u64, seed: u64) -> Result<Replay, Trouble> {
+    let plan = Arc::new(plan);
+    let (found, search) = search(runner, &plan, Level::Switches, budget)?;
+    let mut replay = Replay { outcome: search.outcome(), witness: None, steps_taken: search.best.0, instead: search.best.1 };
+    let Some((mut run, property)) = found.zip(plan.oracle.as_ref()) else { return Ok(replay) };
+    let needed = run.level;
+    for level in [Level::Calls, Level::Order, Level::Faults].into_iter().filter(|level| *level < needed) {
+        if let (Some(simpler), _) = self::search(runner, &plan, level, budget / 4)? {
+            run = simpler;
+            break;
+        }
+    }
+    if let Some(failure) = failure_of(&run, property).cloned() {
+        replay.outcome = ReplayOutcome::Reproduced;
+        replay.witness = Some(witness::of(runner, run, &failure, seed)?);
+    }
+    Ok(replay)
+}
+
+/// Gives the run in which the plan's oracle fails, if there is one.
+fn search(runner: &mut Runner, plan: &Arc<Plan>, level: Level, budget: u64) -> Result<(Option<Run>, Search), Trouble> {
+    let mut search = Search { plan: plan.clone(), level, budget, path: Vec::new(), visited: HashSet::new(), detours: 0, wants_more_detours: false, followed: None, best: (0, None), strayed: false, run: Progress::default() };
+    for detours in DETOURS {
+        (search.detours, search.wants_more_detours) = (detours, false);
+        search.visited.clear();
+        loop {
+            search.run = Progress { known: search.path.len(), ..Progress::default() };
+            let run;
+            (run, search) = runner.run(search)?;
+            if search.strayed {
+                let message = "the same decisions offered different choices in two runs".to_owned();
+                return Err(Trouble { kind: TroubleKind::Nondeterministic, message, place: None });
+            }
+            if plan.oracle.as_ref().is_some_and(|property| failure_of(&run, property).is_some()) {
+                return Ok((Some(run), search));
+            }
+            if search.budget == 0 || search.is_satisfied() {
+                return Ok((None, search));
+            }
+            if !search.backtrack() {
+                break;
+            }
+        }
+        if !search.wants_more_detours {
+            break;
+        }
+    }
+    Ok((None, search))
+}
+
+struct Branch {
+    /// Counted among the choices that the level allows.
+    chosen: usize,
+    count: usize,
+    choices: u64,
+}
+
+/// How far the current run has come.
+#[derive(Default)]
+struct Progress {
+    decisions: usize,
+    /// The decisions up to this one repeat an earlier run, but for the last.
+    known: usize,
+    steps: usize,
+    detours: usize,
+    /// What each mover has done. Moves that the model does not see are taken to commute if they end in the
+    /// same state, so their orders are explored once.
+    history: BTreeMap<String, BTreeSet<u64>>,
+}
+
+struct Search {
+    plan: Arc<Plan>,
+    level: Level,
+    budget: u64,
+    path: Vec<Branch>,
+    visited: HashSet<u64>,
+    detours: usize,
+    wants_more_detours: bool,
+    /// Some run took all the steps; `true` if nobody could move after it.
+    followed: Option<bool>,
+    /// The most steps taken, and the closest miss of the next.
+    best: (usize, Option<Event>),
+    strayed: bool,
+    run: Progress,
+}
+
+impl Search {
+    fn is_satisfied(&self) -> bool {
+        match self.plan.oracle.as_deref() {
+            None => self.followed.is_some(),
+            Some(NO_DEADLOCK) => self.followed == Some(true),
+            Some(_) => false,
+        }
+    }
+
+    fn outcome(&self) -> ReplayOutcome {
+        match self.followed {
+            Some(true) if self.plan.oracle.as_deref() == Some(NO_DEADLOCK) => ReplayOutcome::Finished,
+            Some(_) => ReplayOutcome::Followed,
+            None if self.budget == 0 || self.wants_more_detours => ReplayOutcome::BudgetSpent,
+            None => ReplayOutcome::Diverged,
+        }
+    }
+
+    fn backtrack(&mut self) -> bool {
+        self.path.truncate(self.run.decisions);
+        while let Some(branch) = self.path.last_mut() {
+            branch.chosen += 1;
+            if branch.chosen < branch.count {
+                return true;
+            }
+            self.path.pop();
+        }
+        false
+    }
+
+    fn state_at(&self, steps: usize) -> &Fields {
+        steps.checked_sub(1).map_or(&self.plan.start, |last| &self.plan.steps[last].state)
+    }
+
+    /// From `steps` on, over hidden steps only: the first position whose state is the recorded one.
+    fn settle(&self, steps: usize, state: &Fields) -> Option<usize> {
+        let hidden = self.plan.steps[steps..].iter().take_while(|step| step.hidden).count();
+        (steps..=steps + hidden).find(|at| Value::first_difference(state, self.state_at(*at)).is_none())
+    }
+
+    /// The position in the plan after `event`, if the plan has that event next.
+    fn advance(&mut self, event: &Event) -> Option<usize> {
+        let steps = self.run.steps;
+        if !self.plan.actions.iter().any(|action| same_name(action, &event.site.action)) {
+            return self.settle(steps, &event.after);
+        }
+        let (at, step) = self.plan.steps.iter().enumerate().skip(steps).find(|(_, step)| !step.hidden)?;
+        if !same_name(&step.action, &event.site.action) {
+            return None;
+        }
+        let fits = |(name, value): &(String, Value)| event.parameter(name).is_none_or(|given| given.agrees_with(value));
+        if !step.parameters.iter().all(fits) {
+            return None;
+        }
+        let settled = self.settle(at + 1, &event.after).filter(|_| !event.panicked);
+        if settled.is_none() && at >= self.best.0 {
+            self.best = (at, Some(event.clone()));
+        }
+        settled
+    }
+}
+
+impl Decider for Search {
+    fn decide(&mut self, _: Option<&str>, choices: &[Choice]) -> Option<usize> {
+        let allowed: Vec<usize> = (0..choices.len()).filter(|at| choices[*at].level <= self.level).collect();
+        if allowed.is_empty() {
+            return None;
+        }
+        self.budget = self.budget.checked_sub(1)?;
+        if self.run.decisions == self.path.len() {
+            self.path.push(Branch { chosen: 0, count: allowed.len(), choices: hash_of(choices) });
+        }
+        let branch = &self.path[self.run.decisions];
+        self.run.decisions += 1;
+        self.strayed |= branch.choices != hash_of(choices);
+        allowed.get(branch.chosen).copied().filter(|_| !self.strayed)
+    }
+
+    fn goes_on(&mut self, turn: &Turn) -> bool {
+        let before = self.run.steps;
+        for event in &turn.step.events {
+            // A turn may run on past the end of the plan.
+            if self.run.steps == self.plan.steps.len() && self.run.steps > before && self.advance(event).is_none() {
+                self.followed = self.followed.max(Some(false));
+            }
+            let Some(steps) = self.advance(event) else { return false };
+            self.run.steps = steps;
+        }
+        let Some(steps) = self.settle(self.run.steps, &turn.state) else { return false };
+        self.run.steps = steps;
+        if steps > self.best.0 {
+            self.best = (steps, None);
+        }
+        if self.plan.steps[steps..].iter().all(|step| step.hidden) && self.settle(self.plan.steps.len(), &turn.state).is_some() {
+            self.followed = self.followed.max(Some(turn.quiescent));
+        }
+
+        let done = self.run.history.entry(turn.step.mover.clone()).or_default();
+        let events: Vec<_> = turn.step.events.iter().map(Event::to_string).collect();
+        done.insert(hash_of((if turn.by_actor { done.len() } else { steps }, &turn.step.picks, events)));
+        let is_new = self.run.decisions >= self.run.known;
+        if self.is_satisfied() || (is_new && !self.visited.insert(hash_of((steps, &self.run.history, &turn.state)))) {
+            return false;
+        }
+        self.run.detours += usize::from(steps == before && !turn.by_actor && !turn.step.mover.is_empty());
+        self.wants_more_detours |= self.run.detours > self.detours;
+        self.run.detours <= self.detours
+    }
+}

@@ -1,0 +1,152 @@
+//! Locks. Only one actor runs, so a lock that was free just now can be taken by the user's own call.
+
+use std::sync::{Mutex, RwLock, TryLockError, TryLockResult};
+
+use super::arrive;
+use crate::observe::{Encoder, State};
+use crate::record::{Opening, Site, with_context};
+use crate::run;
+
+/// What a call asks of a lock.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// `lock()`, which is taken for a lock whatever its receiver.
+    Lock,
+    Read,
+    Write,
+    /// `try_lock()`, `try_read()` or `try_write()`.
+    Try,
+}
+
+/// A lock whose state the scheduler can see.
+pub trait Lock {
+    fn is_free(&self, access: Access) -> bool;
+
+    /// Called before the lock is taken. While a run is torn down, that poisons locks through no fault of the code.
+    fn prepare(&self, _tearing_down: bool) {}
+}
+
+pub(crate) fn even_if_poisoned<G>(attempt: TryLockResult<G>) -> Option<G> {
+    match attempt {
+        Ok(guard) => Some(guard),
+        Err(TryLockError::Poisoned(poisoned)) => Some(poisoned.into_inner()),
+        Err(TryLockError::WouldBlock) => None,
+    }
+}
+
+impl<T> Lock for Mutex<T> {
+    fn is_free(&self, _: Access) -> bool {
+        even_if_poisoned(self.try_lock()).is_some()
+    }
+
+    fn prepare(&self, tearing_down: bool) {
+        if tearing_down { self.clear_poison() } else { super::condvar::remember(self) }
+    }
+}
+
+impl<T: ?Sized> Lock for RwLock<T> {
+    fn is_free(&self, access: Access) -> bool {
+        match access {
+            Access::Read => even_if_poisoned(self.try_read()).is_some(),
+            _ => even_if_poisoned(self.try_write()).is_some(),
+        }
+    }
+
+    fn prepare(&self, tearing_down: bool) {
+        if tearing_down {
+            self.clear_poison();
+        }
+    }
+}
+
+/// Follows every call that may have taken a lock; `data` records what the guard shows.
+#[inline]
+pub fn lock_taken(subject: Option<&dyn State>, data: impl FnOnce(&mut Encoder)) {
+    with_context(|context| {
+        if let Some((site, lock)) = context.taking.take() {
+            context.hold(site, lock, subject, data);
+        }
+    });
+}
+
+#[inline]
+fn before<L: Lock + ?Sized>(lock: &L, site: &'static Site, access: Access) {
+    if access == Access::Try {
+        super::start_step(site, None, Opening::Interval);
+        with_context(|context| context.link().iter().for_each(|link| lock.prepare(link.is_tearing_down())));
+        return;
+    }
+    match arrive(site) {
+        None if run::is_observing() && !lock.is_free(access) => return run::abandon(),
+        None => return,
+        Some(None) => {}
+        Some(Some(link)) => {
+            link.await_lock(site, &|| lock.is_free(access));
+            lock.prepare(link.is_tearing_down());
+        }
+    }
+    with_context(|context| context.taking = Some((site, crate::record::address_of(lock))));
+}
+
+pub(crate) mod probes {
+    use std::ops::Deref;
+    use std::sync::{LockResult, PoisonError};
+
+    use super::{Access, Lock, arrive, before};
+    use crate::observe::{Encoder, Observe, Probe};
+    use crate::record::{Site, with_context};
+    use crate::shim::through_deref;
+
+    through_deref! {
+        [Lock0 Lock1 Lock2 Lock3], Lock,
+        fn specula_lock(site: &'static Site, access: Access) -> (),
+        |lock| before(lock, site, access)
+    }
+
+    pub trait UnknownLock {
+        /// An unknown lock is still a place to switch. If it then blocks, the watchdog fires.
+        fn specula_lock(&self, site: &'static Site, access: Access) {
+            if access == Access::Lock && arrive(site).is_some() {
+                with_context(|context| context.taking = Some((site, usize::MAX)));
+            }
+        }
+    }
+
+    impl<T: ?Sized> UnknownLock for Probe<'_, T> {}
+
+    pub trait PoisonableGuard<'a, T: ?Sized> {
+        fn specula_guarded(&self) -> &'a T;
+    }
+
+    impl<'a, G: Deref> PoisonableGuard<'a, G::Target> for &&Probe<'a, LockResult<G>> {
+        fn specula_guarded(&self) -> &'a G::Target {
+            self.0.as_ref().unwrap_or_else(PoisonError::get_ref)
+        }
+    }
+
+    pub trait Guard<'a, T: ?Sized> {
+        fn specula_guarded(&self) -> &'a T;
+    }
+
+    impl<'a, G: Deref> Guard<'a, G::Target> for &Probe<'a, G> {
+        fn specula_guarded(&self) -> &'a G::Target {
+            self.0
+        }
+    }
+
+    pub struct Unseen;
+
+    impl Observe for Unseen {
+        fn observe(&self, out: &mut Encoder) {
+            out.unknown();
+        }
+    }
+
+    pub trait NoGuard {
+        fn specula_guarded(&self) -> &'static Unseen {
+            &Unseen
+        }
+    }
+
+    impl<G> NoGuard for Probe<'_, G> {}
+}
