@@ -5,25 +5,46 @@ use specula_tla::Spec;
 
 use crate::value::ChoiceOrder;
 
-/// TLC reads the cfg first, then the root module, and an identifier counts as a mention of its spelling.
+/// A module's name, and its words with whether each was quoted.
+type Module<'a> = (&'a str, Vec<(&'a str, bool)>);
+
+/// TLC meets the cfg's values first. Then it parses every module, and an identifier counts as a mention of
+/// its spelling. String literals come last, those of a module after those of the modules that it needs.
 pub(super) fn choice_order(spec: &Spec, config: &specula_tla::Model) -> ChoiceOrder {
-    let (mut mentions, mut known) = (Vec::new(), FxHashSet::default());
-    let files = || {
-        spec.sources
-            .files()
-            .map(|(_, file)| (file.path().extension().is_some_and(|end| end == "cfg"), file.text()))
-    };
-    for (_, text) in files().filter(|(is_cfg, _)| *is_cfg) {
-        let is_value =
-            |word: &str, quoted: bool| quoted || config.model_values.iter().any(|name| &**name == word);
-        mentions.extend(words(text).filter(|&(word, quoted)| is_value(word, quoted)).map(|(word, _)| word));
+    let (mut mentions, mut modules) = (Vec::new(), Vec::new());
+    for (_, file) in spec.sources.files() {
+        let (path, text) = (file.path(), file.text());
+        if path.extension().is_some_and(|end| end == "cfg") {
+            let is_value =
+                |word: &str, quoted: bool| quoted || config.model_values.iter().any(|name| &**name == word);
+            mentions.extend(words(text).filter(|&(word, quoted)| is_value(word, quoted)).map(|(word, _)| word));
+        } else {
+            let name = path.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
+            modules.push((name, words(&text[text.find("----").unwrap_or(0)..]).collect()));
+        }
     }
     mentions.extend(config.model_values.iter().map(|name| &**name));
-    for (_, text) in files().filter(|(is_cfg, _)| !is_cfg) {
-        let module = &text[text.find("----").unwrap_or(0)..];
-        mentions.extend(words(module).map(|(word, _)| word));
-    }
+    mentions.extend(modules.iter().flat_map(|module| spelt(module, false)));
+    let mut visited = vec![false; modules.len()];
+    (0..modules.len()).for_each(|index| add_literals(&modules, index, &mut visited, &mut mentions));
+    let mut known = FxHashSet::default();
     ChoiceOrder::new(mentions.into_iter().filter(|word| known.insert(*word)))
+}
+
+fn spelt<'a>((_, words): &Module<'a>, quoted: bool) -> impl Iterator<Item = &'a str> {
+    words.iter().filter(move |word| word.1 == quoted).map(|word| word.0)
+}
+
+fn add_literals<'a>(modules: &[Module<'a>], index: usize, visited: &mut [bool], mentions: &mut Vec<&'a str>) {
+    if std::mem::replace(&mut visited[index], true) {
+        return;
+    }
+    for word in spelt(&modules[index], false) {
+        if let Some(needed) = modules.iter().position(|(name, _)| *name == word) {
+            add_literals(modules, needed, visited, mentions);
+        }
+    }
+    mentions.extend(spelt(&modules[index], true));
 }
 
 /// Identifiers and string literals outside comments, each with whether it was quoted.

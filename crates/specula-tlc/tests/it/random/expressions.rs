@@ -11,7 +11,7 @@ type Type = Vec<&'static str>;
 /// What the forms mention, for a module that holds them. Strings and fields first appear out of
 /// alphabetical order, since `CHOOSE` goes by their appearance.
 pub(crate) const DECLARATIONS: &str = r#"CONSTANTS m1, m2, m3
-Words == <<"kb", "kc", "ka", "fb", "fa">>
+Words == <<"kb", "kc", "ka", [fb |-> 0, fa |-> 0]>>
 Values == {m1, m2, m3}
 "#;
 pub(crate) const CONSTANTS: &str = "CONSTANTS m2 = m2 m3 = m3 m1 = m1\n";
