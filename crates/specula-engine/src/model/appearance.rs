@@ -17,7 +17,8 @@ pub(super) fn choice_order(spec: &Spec, config: &specula_tla::Model) -> ChoiceOr
         if path.extension().is_some_and(|end| end == "cfg") {
             let is_value =
                 |word: &str, quoted: bool| quoted || config.model_values.iter().any(|name| &**name == word);
-            mentions.extend(words(text).filter(|&(word, quoted)| is_value(word, quoted)).map(|(word, _)| word));
+            mentions
+                .extend(words(text).filter(|&(word, quoted)| is_value(word, quoted)).map(|(word, _)| word));
         } else {
             let name = path.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
             modules.push((name, words(&text[text.find("----").unwrap_or(0)..]).collect()));

@@ -48,10 +48,18 @@ fn values_of_different_kinds_are_not_compared() {
 
 #[test]
 fn infinite_and_huge_sets_answer_membership() {
-    gives("Positive == {n \\in Nat : n > 0}", r"<<3 \in Positive, 0 \in Positive, <<1>> \in Seq(Positive)>>", "<<TRUE, FALSE, TRUE>>");
+    gives(
+        "Positive == {n \\in Nat : n > 0}",
+        r"<<3 \in Positive, 0 \in Positive, <<1>> \in Seq(Positive)>>",
+        "<<TRUE, FALSE, TRUE>>",
+    );
     gives("", r"[a |-> {1}] \in [a : SUBSET (Nat \ {0})]", "TRUE");
     gives("", r"[i \in 1..50 |-> i] \in UNION {[1..n -> 1..50] : n \in 49..50}", "TRUE");
-    gives("Covers(n) == {S \\in SUBSET SUBSET (1..n) : UNION S = 1..n}", r"\A n \in 5..7 : {1..n} \in Covers(n)", "TRUE");
+    gives(
+        "Covers(n) == {S \\in SUBSET SUBSET (1..n) : UNION S = 1..n}",
+        r"\A n \in 5..7 : {1..n} \in Covers(n)",
+        "TRUE",
+    );
     gives("", r"[n \in Nat |-> n * n][12]", "144");
     gives("", r"[[n \in Nat |-> 0] EXCEPT ![3] = 7][3]", "7");
     fails("", r"\E n \in Nat : n < 0", ErrorKind::Model, "infinite");
@@ -67,7 +75,11 @@ fn huge_sets_are_refused_with_the_limit() {
 #[test]
 fn arguments_are_evaluated_only_where_they_are_used() {
     gives("Pick(c, a, b) == IF c THEN a ELSE b", "Pick(TRUE, 1, Head(<<>>))", "1");
-    gives("RECURSIVE Down(_, _)\nDown(n, unused) == IF n = 0 THEN 0 ELSE Down(n - 1, Head(<<>>))", "Down(3, 0)", "0");
+    gives(
+        "RECURSIVE Down(_, _)\nDown(n, unused) == IF n = 0 THEN 0 ELSE Down(n - 1, Head(<<>>))",
+        "Down(3, 0)",
+        "0",
+    );
     gives("", "LET bad == Head(<<>>) IN 2", "2");
     gives("", r"LET f == [i \in 0..2 |-> 6 \div i] IN f[2]", "3");
     fails("", r"[i \in 0..2 |-> 6 \div i]", ErrorKind::Model, "divided by 0");
@@ -76,9 +88,11 @@ fn arguments_are_evaluated_only_where_they_are_used() {
 
 #[test]
 fn recursion_keeps_each_activations_names() {
-    let parity = "RECURSIVE Even(_), Odd(_)\nEven(n) == n = 0 \\/ Odd(n - 1)\nOdd(n) == n # 0 /\\ Even(n - 1)";
+    let parity =
+        "RECURSIVE Even(_), Odd(_)\nEven(n) == n = 0 \\/ Odd(n - 1)\nOdd(n) == n # 0 /\\ Even(n - 1)";
     gives(parity, "<<Even(10), Odd(10)>>", "<<TRUE, FALSE>>");
-    let sums = "RECURSIVE Sums(_)\nSums(n) == IF n = 0 THEN {0} ELSE {a + b : a \\in {0, n}, b \\in Sums(n - 1)}";
+    let sums =
+        "RECURSIVE Sums(_)\nSums(n) == IF n = 0 THEN {0} ELSE {a + b : a \\in {0, n}, b \\in Sums(n - 1)}";
     gives(sums, "Sums(3)", "{0, 1, 2, 3, 4, 5, 6}");
     let nested = "RECURSIVE Outer(_)\nOuter(n) == LET f[i \\in 0..n] == IF i = 0 THEN n ELSE Outer(n - 1) + f[i - 1] + i IN f[n]";
     gives(nested, "Outer(3)", "36");
@@ -111,7 +125,11 @@ fn choose_takes_strings_in_the_order_of_their_first_mention() {
 
 #[test]
 fn registers_and_assertions() {
-    gives("", "<<TLCSet(1, 5), TLCGetAndSet(1, +, 2, 0), TLCGet(1), TLCGetOrDefault(2, 9)>>", "<<TRUE, 5, 7, 9>>");
+    gives(
+        "",
+        "<<TLCSet(1, 5), TLCGetAndSet(1, +, 2, 0), TLCGet(1), TLCGetOrDefault(2, 9)>>",
+        "<<TRUE, 5, 7, 9>>",
+    );
     fails("", r#"Assert(1 > 2, "too small")"#, ErrorKind::Assertion, "too small");
     fails("", r#"TLCGet("revision")"#, ErrorKind::Unsupported, "revision");
     fails("", "CASE FALSE -> 1", ErrorKind::Model, "no arm");

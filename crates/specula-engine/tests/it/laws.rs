@@ -15,7 +15,9 @@ fn element(kind: u64, random: &mut Rng) -> Value {
     let small = |random: &mut Rng| Value::int(random.i64(-2..4));
     match kind % 8 {
         0 => small(random),
-        1 => random.choice([i64::MIN.into(), 0.into(), i64::MAX.into(), (1_u64 << 63).into(), u64::MAX.into()]).unwrap(),
+        1 => random
+            .choice([i64::MIN.into(), 0.into(), i64::MAX.into(), (1_u64 << 63).into(), u64::MAX.into()])
+            .unwrap(),
         2 => random.choice(["", "a", "ab", "b", "é"]).unwrap().into(),
         3 => Value::model_value(random.choice(["a", "b", "c", "d"]).unwrap()),
         4 => Value::set((0..random.u8(..3)).map(|_| small(random))),
@@ -37,7 +39,9 @@ fn arguments(seed: u64) -> Vec<Value> {
     let mut all = Vec::new();
     all.extend([(); 3].map(|()| Value::set(elements(seed, random))));
     all.extend([(); 3].map(|()| Value::tuple(elements(seed, random))));
-    all.extend([(); 3].map(|()| Value::function(elements(seed, random).into_iter().zip(elements(seed, random)))));
+    all.extend(
+        [(); 3].map(|()| Value::function(elements(seed, random).into_iter().zip(elements(seed, random)))),
+    );
     all.extend([(); 2].map(|()| element(seed, random)));
     all
 }
@@ -46,7 +50,9 @@ fn arguments(seed: u64) -> Vec<Value> {
 fn assert_laws(laws: &str) {
     for law in laws.lines().map(str::trim).filter(|law| !law.is_empty()) {
         let (left, right) = law.split_once(" === ").unwrap_or((law, "TRUE"));
-        let body = format!("X == INSTANCE SequencesExt\nLeft({PARAMETERS}) == {left}\nRight({PARAMETERS}) == {right}");
+        let body = format!(
+            "X == INSTANCE SequencesExt\nLeft({PARAMETERS}) == {left}\nRight({PARAMETERS}) == {right}"
+        );
         let model = model(&body, "");
         for seed in 0..SEEDS {
             let [left, right] = ["Left", "Right"].map(|side| side_of(&model, side, seed, law));
@@ -179,7 +185,10 @@ fn the_order_is_total_and_distinct_values_hash_apart() {
     values.sort();
     values.dedup();
     for (index, low) in values.iter().enumerate().step_by(20) {
-        assert!(values[index + 1..].iter().all(|high| low.cmp(high).is_lt() && high.cmp(low).is_gt()), "{low}");
+        assert!(
+            values[index + 1..].iter().all(|high| low.cmp(high).is_lt() && high.cmp(low).is_gt()),
+            "{low}"
+        );
     }
     assert!(values.len() > 1000);
     assert_eq!(values.iter().map(Value::content_hash).collect::<BTreeSet<_>>().len(), values.len());

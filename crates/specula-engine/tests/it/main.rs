@@ -1,6 +1,8 @@
 //! Tests of the engine through its public interface.
 
 mod expressions;
+mod laws;
+mod modules;
 mod search;
 mod stepping;
 mod support;

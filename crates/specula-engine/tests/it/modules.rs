@@ -11,9 +11,14 @@ fn evaluate_with(host: Host, modules: &str, expression: &str) -> Result<Value> {
         "---- MODULE M ----\nEXTENDS Integers, TLC, {modules}\n\
          Chain == [node |-> 1..3, edge |-> {{<<1, 2>>, <<2, 3>>}}]\nSubject == {expression}\n===="
     );
-    let (spec, config) = specula_tla::load_text(&text, "").unwrap_or_else(|error| panic!("{expression}: {error}"));
+    let (spec, config) =
+        specula_tla::load_text(&text, "").unwrap_or_else(|error| panic!("{expression}: {error}"));
     let subject = spec.lookup("Subject").unwrap();
-    Model::new(spec, &config, ModelOptions { host, ..ModelOptions::default() })?.evaluate(subject, &[], At::Constant)
+    Model::new(spec, &config, ModelOptions { host, ..ModelOptions::default() })?.evaluate(
+        subject,
+        &[],
+        At::Constant,
+    )
 }
 
 fn evaluate(modules: &str, expression: &str) -> Result<Value> {
@@ -22,14 +27,21 @@ fn evaluate(modules: &str, expression: &str) -> Result<Value> {
 
 fn within(folder: &Path, allowed: bool, expression: &str) -> Result<Value> {
     let environment = vec![("GREETING".into(), "hello".into())];
-    let host = Host { directory: folder.into(), allow_write: allowed, allow_exec: allowed, environment, ..Host::default() };
+    let host = Host {
+        directory: folder.into(),
+        allow_write: allowed,
+        allow_exec: allowed,
+        environment,
+        ..Host::default()
+    };
     evaluate_with(host, "Json, IOUtils, CSV", expression)
 }
 
 #[test]
 fn operators_give_the_listed_answers() {
     let mut modules = "";
-    for line in include_str!("modules.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+    for line in include_str!("modules.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#'))
+    {
         if let Some((expression, expected)) = line.split_once(" ==> ") {
             assert_eq!(evaluate(modules, expression), Ok(evaluate(modules, expected).unwrap()), "{line}");
         } else if let Some((expression, expected)) = line.split_once(" !!! ") {
@@ -49,13 +61,23 @@ fn every_declared_operator_is_implemented_or_refused_by_name() {
         for operator in module.operators.iter().filter(|operator| operator.name != "-.") {
             let call = |value: &str| {
                 let lambda = |arity| format!("LAMBDA {} : {value}", ["p", "q"][..arity].join(", "));
-                let arguments = operator.params.iter().map(|&arity| if arity == 0 { value.to_owned() } else { lambda(arity) });
+                let arguments = operator
+                    .params
+                    .iter()
+                    .map(|&arity| if arity == 0 { value.to_owned() } else { lambda(arity) });
                 let arguments = format!("({})", arguments.collect::<Vec<_>>().join(", "));
                 let arguments = if operator.params.is_empty() { "" } else { &arguments };
-                evaluate("TLC", &format!("LET I == INSTANCE {} IN I!{}{arguments}", module.name, operator.name))
+                evaluate(
+                    "TLC",
+                    &format!("LET I == INSTANCE {} IN I!{}{arguments}", module.name, operator.name),
+                )
             };
-            let answers = ["TRUE", "-1", "18446744073709551615", "{}", "<<>>", "\"\"", "Nat", "Chain"].map(call);
-            if answers.iter().all(|answer| answer.as_ref().is_err_and(|error| error.kind() == ErrorKind::Unsupported)) {
+            let answers =
+                ["TRUE", "-1", "18446744073709551615", "{}", "<<>>", "\"\"", "Nat", "Chain"].map(call);
+            if answers
+                .iter()
+                .all(|answer| answer.as_ref().is_err_and(|error| error.kind() == ErrorKind::Unsupported))
+            {
                 assert!(answers[0].as_ref().is_err_and(|error| error.message().contains(operator.name)));
                 refused.push(operator.name);
             }
@@ -109,8 +131,12 @@ fn what_is_written_can_be_read() {
 #[test]
 fn a_command_gets_its_arguments_and_environment() {
     let script = r#"<<"sh", "-c", "printf \"$GREETING $WHO $0\"; echo bad >&2; exit 3", "%s">>"#;
-    let answer = within(Path::new(""), true, &format!(r#"IOEnvExecTemplate([WHO |-> 7], {script}, <<"a;b">>)"#));
-    assert_eq!(answer.unwrap().to_string(), r#"[exitValue |-> 3, stderr |-> "bad\n", stdout |-> "hello 7 a;b"]"#);
+    let answer =
+        within(Path::new(""), true, &format!(r#"IOEnvExecTemplate([WHO |-> 7], {script}, <<"a;b">>)"#));
+    assert_eq!(
+        answer.unwrap().to_string(),
+        r#"[exitValue |-> 3, stderr |-> "bad\n", stdout |-> "hello 7 a;b"]"#
+    );
 }
 
 #[test]
@@ -118,7 +144,8 @@ fn json_lines_may_come_from_windows_and_faults_name_their_line() {
     let folder = tempfile::tempdir().unwrap();
     let read = |text: &str| {
         fs::write(folder.path().join("log"), text).unwrap();
-        within(folder.path(), false, r#"ndJsonDeserialize("log")"#).map_or_else(|error| error.to_string(), |value| value.to_string())
+        within(folder.path(), false, r#"ndJsonDeserialize("log")"#)
+            .map_or_else(|error| error.to_string(), |value| value.to_string())
     };
     assert_eq!(read("\u{feff}{\"a\": 2.9}\r\n\r\n{}"), "<<[a |-> 2], <<>>>>");
     assert_eq!(read("1\n\n{\"a\": {\"b\": null}}"), "log:3: in `a`: in `b`: `null` has no value in TLA+");

@@ -44,7 +44,8 @@ fn the_outcome_is_the_same_for_any_number_of_workers() {
         ("", CheckOptions { simulation, ..CheckOptions::default() }),
     ] {
         let model = model(&format!("{GRID}\nSum == <<x + y, x % 50>>"), &format!("{INIT_NEXT} {cfg}"));
-        let [one, many] = [1, 4].map(|workers| run_with(&model, &CheckOptions { workers, ..options.clone() }));
+        let [one, many] =
+            [1, 4].map(|workers| run_with(&model, &CheckOptions { workers, ..options.clone() }));
         assert!(one.distinct_states > 500, "{cfg}");
         assert_eq!(one, many, "{cfg}");
     }
@@ -54,7 +55,10 @@ fn the_outcome_is_the_same_for_any_number_of_workers() {
 fn deadlocks_are_violations_unless_collected() {
     let model = model("VARIABLE x\nInit == x = 0\nNext == x = 0 /\\ x' \\in 1..3", INIT_NEXT);
     let outcome = run_with(&model, &CheckOptions::default());
-    assert_eq!((outcome.verdict(), first_variable(counterexample(&outcome))), (Verdict::Deadlock, "0 1".into()));
+    assert_eq!(
+        (outcome.verdict(), first_variable(counterexample(&outcome))),
+        (Verdict::Deadlock, "0 1".into())
+    );
     let outcome = run_with(&model, &CheckOptions { collect_deadlocks: 2, ..CheckOptions::default() });
     assert_eq!((outcome.verdict(), outcome.deadlocked_states), (Verdict::Ok, 3));
     assert_eq!(outcome.deadlocks.iter().map(first_variable).collect::<Vec<_>>(), ["0 1", "0 2"]);
@@ -84,14 +88,20 @@ fn bounds_pass_and_say_so_but_limits_are_incomplete() {
     assert_eq!((outcome.verdict(), outcome.stopped), (Verdict::Incomplete, Some(Stop::Cancelled)));
 
     let exact = model("VARIABLE x\nInit == x = 0\nNext == x' = (x + 1) % 3", INIT_NEXT);
-    let outcome = run_with(&exact, &CheckOptions { max_depth: Some(2), max_states: Some(3), ..CheckOptions::default() });
+    let outcome = run_with(
+        &exact,
+        &CheckOptions { max_depth: Some(2), max_states: Some(3), ..CheckOptions::default() },
+    );
     assert_eq!(outcome.cut, Cut::default());
 }
 
 #[test]
 fn the_time_limit_stops_one_long_evaluation() {
     let slow = model(r"ASSUME \A a, b, c \in 1..100000 : a + b + c > 0", "");
-    let outcome = run_with(&slow, &CheckOptions { max_time: Some(Duration::from_millis(1)), ..CheckOptions::default() });
+    let outcome = run_with(
+        &slow,
+        &CheckOptions { max_time: Some(Duration::from_millis(1)), ..CheckOptions::default() },
+    );
     assert_eq!((outcome.verdict(), outcome.stopped), (Verdict::Incomplete, Some(Stop::Time)));
 }
 
@@ -110,7 +120,14 @@ fn coverage_counts_actions_and_disjuncts_and_finds_witnesses() {
     let options = CheckOptions { witnesses: true, check_deadlock: Some(false), ..CheckOptions::default() };
     let outcome = run_with(&model(body, INIT_NEXT), &options);
     let rows: Vec<_> = (outcome.coverage.iter())
-        .map(|site| (site.kind == SiteKind::Action, &*site.name, site.steps, site.witness.as_ref().map(first_variable)))
+        .map(|site| {
+            (
+                site.kind == SiteKind::Action,
+                &*site.name,
+                site.steps,
+                site.witness.as_ref().map(first_variable),
+            )
+        })
         .collect();
     let path = |text: &str| Some(text.to_owned());
     let expected = [
@@ -125,10 +142,14 @@ fn coverage_counts_actions_and_disjuncts_and_finds_witnesses() {
 
 #[test]
 fn an_error_comes_with_its_place_action_and_behaviour() {
-    let model = model("VARIABLE x\nInit == x = 2\nHalve == x' = x - 1 + 0 * (1 \\div x)\nNext == Halve", INIT_NEXT);
+    let model =
+        model("VARIABLE x\nInit == x = 2\nHalve == x' = x - 1 + 0 * (1 \\div x)\nNext == Halve", INIT_NEXT);
     let failure = run_with(&model, &CheckOptions::default()).failure.expect("it divides by 0");
     assert!(model.spec().sources.text(failure.error.span().unwrap()).contains("1 \\div x"));
-    assert_eq!((failure.action.as_deref(), first_variable(&failure.behavior.unwrap())), (Some("Halve"), "2 1 0".into()));
+    assert_eq!(
+        (failure.action.as_deref(), first_variable(&failure.behavior.unwrap())),
+        (Some("Halve"), "2 1 0".into())
+    );
 }
 
 #[test]
@@ -149,16 +170,30 @@ fn every_variable_needs_a_value_that_can_be_listed() {
 #[test]
 fn the_enumerator_handles_every_way_to_assign() {
     let states = |definitions: &str, next: &str| {
-        count(&format!("VARIABLES x, y\n{definitions}\nInit == x = 0 /\\ y = x\nNext == x = 0 /\\ y = 0 /\\ {next}"), "")
+        count(
+            &format!(
+                "VARIABLES x, y\n{definitions}\nInit == x = 0 /\\ y = x\nNext == x = 0 /\\ y = 0 /\\ {next}"
+            ),
+            "",
+        )
     };
     assert_eq!(states("Set(v, e) == v' = e", "Set(x, 1) /\\ Set(y, x' + 1)"), 2);
     assert_eq!(states("Both(A, B) == A /\\ B", "Both(x' \\in 1..2, y' \\in 1..x')"), 4);
     assert_eq!(states("", "LET sum == x' + 1 IN x' \\in 1..3 /\\ sum < 4 /\\ y' = sum"), 3);
     assert_eq!(states("", "x' \\in 1..5 /\\ x' \\in 4..9 /\\ x' = 4 /\\ UNCHANGED y"), 2);
-    assert_eq!(states("", "\\A i \\in 1..2 : \\E v \\in 1..2 : (i = 1 => x' \\in {v, v + 2}) /\\ (i = 2 => y' = v)"), 9);
+    assert_eq!(
+        states("", "\\A i \\in 1..2 : \\E v \\in 1..2 : (i = 1 => x' \\in {v, v + 2}) /\\ (i = 2 => y' = v)"),
+        9
+    );
     assert_eq!(states("", "(CASE x = 1 -> x' = 5 [] OTHER -> x' \\in 1..2) /\\ [y' = 1]_y"), 5);
     assert_eq!(states("", "((x' \\in 1..2 /\\ y' = y) \\cdot (x' = x /\\ y' \\in {x, x + 5}))"), 5);
-    assert_eq!(states("", "x' = 1 /\\ y' = IF ENABLED (x' = 2 /\\ x' > 1) /\\ ~ENABLED (x' = 2 /\\ x' > 2) THEN x' ELSE Head(<<>>)"), 2);
+    assert_eq!(
+        states(
+            "",
+            "x' = 1 /\\ y' = IF ENABLED (x' = 2 /\\ x' > 1) /\\ ~ENABLED (x' = 2 /\\ x' > 2) THEN x' ELSE Head(<<>>)"
+        ),
+        2
+    );
     let upto = "RECURSIVE Upto(_)\nUpto(n) == n > 0 /\\ (Upto(n - 1) \\/ x' = n) /\\ (n = 3 => y' = n)";
     assert_eq!(states(upto, "Upto(3)"), 4);
 }
@@ -186,14 +221,22 @@ fn assumptions_and_postconditions_are_checked() {
 
 #[test]
 fn a_model_can_watch_the_search() {
-    let body = format!("{COUNTER}\nASSUME TLCSet(1, 0)\nWatch == TLCSet(1, TLCGet(1) + 1) /\\ Len(Trace) = TLCGet(1) /\\ x < 4");
-    let outcome = run_with(&model(&body, "INIT Init NEXT Next INVARIANT Watch"), &CheckOptions { workers: 4, ..CheckOptions::default() });
+    let body = format!(
+        "{COUNTER}\nASSUME TLCSet(1, 0)\nWatch == TLCSet(1, TLCGet(1) + 1) /\\ Len(Trace) = TLCGet(1) /\\ x < 4"
+    );
+    let outcome = run_with(
+        &model(&body, "INIT Init NEXT Next INVARIANT Watch"),
+        &CheckOptions { workers: 4, ..CheckOptions::default() },
+    );
     assert_eq!(first_variable(counterexample(&outcome)), "0 1 2 3 4");
 }
 
 #[test]
 fn simulation_finds_violations_and_deadlocks() {
-    let options = CheckOptions { simulation: Some(Simulation { behaviors: 20, steps: 500 }), ..CheckOptions::default() };
+    let options = CheckOptions {
+        simulation: Some(Simulation { behaviors: 20, steps: 500 }),
+        ..CheckOptions::default()
+    };
     let outcome = run_with(&model(GRID, "INIT Init NEXT Next INVARIANT Near"), &options);
     let last = counterexample(&outcome).last();
     assert!(last[0].as_int().unwrap() + last[1].as_int().unwrap() >= 150);

@@ -29,7 +29,12 @@ fn state(owner: i64, uses: i64) -> State {
 }
 
 fn steps(model: &Model, from: &State) -> Vec<String> {
-    model.successors(from).unwrap().iter().map(|step| format!("{} {:?}", step.label, step.state.values())).collect()
+    model
+        .successors(from)
+        .unwrap()
+        .iter()
+        .map(|step| format!("{} {:?}", step.label, step.state.values()))
+        .collect()
 }
 
 fn action_names(model: &Model) -> Vec<&str> {
@@ -65,12 +70,21 @@ fn an_action_takes_arguments_that_next_does_not_offer() {
 fn definitions_are_evaluated_in_states_and_steps() {
     let (model, from, to) = (lock(&[]), state(1, 0), state(0, 2));
     let holds = |thread: i64, state| model.evaluate(def(&model, "Holds"), &[thread.into()], At::State(state));
-    assert_eq!((holds(1, &from), holds(2, &from), holds(1, &to)), (Ok(Value::TRUE), Ok(Value::FALSE), Ok(Value::FALSE)));
+    assert_eq!(
+        (holds(1, &from), holds(2, &from), holds(1, &to)),
+        (Ok(Value::TRUE), Ok(Value::FALSE), Ok(Value::FALSE))
+    );
     let changed = |at| model.evaluate(def(&model, "Changed"), &[], at);
-    assert_eq!((changed(At::Step(&from, &to)), changed(At::Step(&to, &to))), (Ok(Value::TRUE), Ok(Value::FALSE)));
+    assert_eq!(
+        (changed(At::Step(&from, &to)), changed(At::Step(&to, &to))),
+        (Ok(Value::TRUE), Ok(Value::FALSE))
+    );
     assert!(changed(At::State(&from)).is_err() && changed(At::Constant).is_err());
     assert_eq!((model.within_constraints(&from), model.within_constraints(&to)), (Ok(true), Ok(false)));
-    assert_eq!(model.shown(&from, Some(&to)).unwrap(), [("busy".into(), Value::TRUE), ("gained".into(), 2.into())]);
+    assert_eq!(
+        model.shown(&from, Some(&to)).unwrap(),
+        [("busy".into(), Value::TRUE), ("gained".into(), 2.into())]
+    );
 }
 
 fn explained(model: &Model, action: Option<(&str, i64)>, from: &State) -> Vec<String> {
@@ -80,8 +94,12 @@ fn explained(model: &Model, action: Option<(&str, i64)>, from: &State) -> Vec<St
     let line = |branch: &specula_engine::Branch| {
         let passed: Vec<_> = branch.passed.iter().map(|&span| text(span)).collect();
         let end = match &branch.end {
-            BranchEnd::Blocked(at) => format!("{} {:?} {:?} {:?}", text(at.span), at.sides, at.reads, at.bound),
-            BranchEnd::Successor { assigned_by, .. } => format!("{} & {}", text(assigned_by[0]), text(assigned_by[1])),
+            BranchEnd::Blocked(at) => {
+                format!("{} {:?} {:?} {:?}", text(at.span), at.sides, at.reads, at.bound)
+            }
+            BranchEnd::Successor { assigned_by, .. } => {
+                format!("{} & {}", text(assigned_by[0]), text(assigned_by[1]))
+            }
         };
         format!("{}: {} => {end}", branch.label.as_ref().unwrap(), passed.join(", "))
     };
@@ -93,7 +111,10 @@ fn an_explanation_names_the_false_conjunct_or_the_assignments() {
     let model = lock(&["Acquire", "Release"]);
     assert_eq!(
         explained(&model, Some(("Acquire", 1)), &state(2, 0)),
-        ["Acquire(1):  => owner = 0 Some((2, 0)) [(0, 2)] []", "Acquire(1):  => owner = -1 Some((2, -1)) [(0, 2)] []"]
+        [
+            "Acquire(1):  => owner = 0 Some((2, 0)) [(0, 2)] []",
+            "Acquire(1):  => owner = -1 Some((2, -1)) [(0, 2)] []"
+        ]
     );
     assert_eq!(
         explained(&model, Some(("Acquire", 1)), &state(-1, 0)),
@@ -116,6 +137,11 @@ fn samples_are_seeded_behaviours_within_the_constraints() {
     assert!(samples.iter().any(|sample| *sample != samples[0]));
     for sample in &samples {
         assert_eq!(sample.steps.len(), 3);
-        assert!(sample.states().zip(&sample.steps).all(|(from, step)| model.successors(from).unwrap().contains(step)));
+        assert!(
+            sample
+                .states()
+                .zip(&sample.steps)
+                .all(|(from, step)| model.successors(from).unwrap().contains(step))
+        );
     }
 }

@@ -7,7 +7,8 @@ use specula_tla::tree::DefId;
 
 /// `body` stands in a module that extends the standard ones; `actions` are named as action operators.
 pub(crate) fn try_model(body: &str, cfg: &str, actions: &[&str]) -> Result<Model> {
-    let text = format!("---- MODULE M ----\nEXTENDS Integers, Sequences, FiniteSets, TLC, TLCExt\n{body}\n====\n");
+    let text =
+        format!("---- MODULE M ----\nEXTENDS Integers, Sequences, FiniteSets, TLC, TLCExt\n{body}\n====\n");
     let (spec, config) = specula_tla::load_text(&text, cfg).unwrap_or_else(|error| panic!("{error}"));
     let actions = actions.iter().map(|name| spec.lookup(name).expect("the action is defined")).collect();
     Model::new(spec, &config, ModelOptions { actions, ..ModelOptions::default() })

@@ -69,7 +69,10 @@ fn safety_conjuncts_get_finite_counterexamples() {
     ] {
         let outcome = gate("TRUE", property);
         let behavior = counterexample(&outcome);
-        assert_eq!((outcome.violations[0].kind, first_variable(behavior), &behavior.cycle), (kind, path.into(), &None));
+        assert_eq!(
+            (outcome.violations[0].kind, first_variable(behavior), &behavior.cycle),
+            (kind, path.into(), &None)
+        );
     }
 }
 
@@ -102,7 +105,10 @@ fn a_lasso_is_found_in_the_part_explored_so_far() {
     }
     // Where the search stops, a behaviour does not.
     let fair = model(&format!("{body}Property == []<>(x % 2 = 0)"), CFG);
-    assert_eq!(run_with(&fair, &CheckOptions { max_states: Some(8), ..CheckOptions::default() }).verdict(), Verdict::Ok);
+    assert_eq!(
+        run_with(&fair, &CheckOptions { max_states: Some(8), ..CheckOptions::default() }).verdict(),
+        Verdict::Ok
+    );
 }
 
 #[test]
