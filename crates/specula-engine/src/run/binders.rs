@@ -9,7 +9,6 @@ use specula_tla::Span;
 use super::code::Code;
 use super::deferred::Deferred;
 use super::machine::Machine;
-use super::values::Values;
 use super::{Emitter, operators};
 use crate::compile::ir::{Binary, Binder, Expr, Op, Pattern};
 use crate::value::{Elements, Shape};
@@ -59,18 +58,23 @@ pub(super) enum Cursor<'a> {
     Borrowed(std::slice::Iter<'a, Value>),
     Owned(std::vec::IntoIter<Value>),
     Integers(RangeInclusive<i64>),
-    Elements(Elements),
+    Listed(Value, usize),
+    Elements(Box<Elements>),
 }
 
 impl Iterator for Cursor<'_> {
     type Item = Value;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Value> {
         match self {
             Self::Borrowed(values) => values.next().cloned(),
             Self::Owned(values) => values.next(),
             Self::Integers(range) => range.next().map(Value::int),
+            Self::Listed(set, next) => {
+                *next += 1;
+                set.as_set().ok()?.get(*next - 1).cloned()
+            }
             Self::Elements(elements) => elements.next(),
         }
     }
@@ -78,7 +82,6 @@ impl Iterator for Cursor<'_> {
 
 impl Source {
     pub(super) fn cursor(&self, machine: &mut Machine<'_>) -> Result<Cursor<'_>> {
-        let elements = |set: &Value| set.elements().map(Cursor::Elements);
         match &self.form {
             Form::Interval(low, high) => {
                 low.with_both(high, machine, |low, high| match (low.small_int(), high.small_int()) {
@@ -107,18 +110,26 @@ impl Source {
     }
 }
 
+#[inline]
+fn elements<'a>(set: &Value) -> Result<Cursor<'a>> {
+    if set.is_set() && !set.is_symbolic() {
+        return Ok(Cursor::Listed(set.clone(), 0));
+    }
+    Ok(Cursor::Elements(Box::new(set.elements()?)))
+}
+
 fn arranged<'a>(
     set: &Value,
     constant: Option<&'a OnceLock<Vec<Value>>>,
     machine: &Machine<'_>,
 ) -> Result<Cursor<'a>> {
     if set.is_symbolic() && set.known_size().is_some_and(|size| size > LISTED) {
-        return set.elements().map(Cursor::Elements);
+        return elements(set);
     }
     Ok(match (machine.order().arrange(set.as_set()?), constant) {
         (values, Some(cell)) => Cursor::Borrowed(cell.get_or_init(|| values.into_owned()).iter()),
         (Cow::Owned(values), None) => Cursor::Owned(values.into_iter()),
-        (Cow::Borrowed(_), None) => Cursor::Elements(set.elements()?),
+        (Cow::Borrowed(_), None) => elements(set)?,
     })
 }
 
@@ -248,26 +259,22 @@ impl Emitter {
     pub(super) fn image(&mut self, binders: &[Binder], body: &Expr, listed: bool, span: Span) -> Code {
         let ranges: Vec<_> = binders.iter().map(|binder| self.range(binder, false)).collect();
         let body = self.value(body);
-        Code::new(move |m| {
-            let mut values = Values::new();
-            collect(m, &ranges, &body, &mut values).at(span)?;
-            if listed {
-                Ok(Value::tuple_exact(values.into_iter()))
-            } else {
-                operators::set_of(values).at(span)
-            }
-        })
+        let finish = if listed { operators::tuple_of } else { operators::set_of };
+        Code::new(move |m| m.build(|m| collect(m, &ranges, &body, &mut 0), finish).at(span))
     }
 }
 
 fn tabulate(machine: &mut Machine<'_>, pattern: &Pattern, shape: &Shape, body: &Code) -> Result<Value> {
-    let mut values = Values::with_capacity(shape.keys().len());
-    for key in shape.keys() {
-        machine.tick()?;
-        bind(machine, pattern, key.clone())?;
-        values.push(operators::settled(body.run(machine)?));
-    }
-    Ok(shape.build(values.into_iter()))
+    let gather = |machine: &mut Machine<'_>| {
+        for key in shape.keys() {
+            machine.tick()?;
+            bind(machine, pattern, key.clone())?;
+            let value = operators::settled(body.run(machine)?);
+            machine.push(value);
+        }
+        Ok(())
+    };
+    machine.build(gather, |parts, start| Ok(shape.build(parts.drain(start..))))
 }
 
 #[cold]
@@ -285,10 +292,12 @@ fn deferred_function(
     Ok(Deferred::new(machine, pattern).function(domain, body.clone()))
 }
 
-fn collect(machine: &mut Machine<'_>, ranges: &[Range], body: &Code, values: &mut Values) -> Result<()> {
+fn collect(machine: &mut Machine<'_>, ranges: &[Range], body: &Code, count: &mut u128) -> Result<()> {
     let [range, inner @ ..] = ranges else {
-        values.push(body.run(machine)?);
-        return Value::check_set_size(values.len() as u128);
+        let element = body.run(machine)?;
+        machine.push(element);
+        *count += 1;
+        return Value::check_set_size(*count);
     };
-    range.all(machine, |machine| collect(machine, inner, body, values).map(|()| true)).map(drop)
+    range.all(machine, |machine| collect(machine, inner, body, count).map(|()| true)).map(drop)
 }

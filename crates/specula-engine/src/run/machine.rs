@@ -91,6 +91,9 @@ pub(crate) struct Machine<'p> {
     pub(super) trail: Vec<Slot>,
     /// The slots of activations that a recursive call has set aside.
     pub(super) saved: Vec<Cell>,
+    /// The parts of the values that are being built.
+    parts: Vec<Value>,
+    pub(super) arguments: Vec<Cell>,
     pub(super) calls: usize,
     fuel: u32,
     pub(crate) interrupt: Option<&'p AtomicBool>,
@@ -120,6 +123,8 @@ impl<'p> Machine<'p> {
             memory,
             trail: Vec::new(),
             saved: Vec::new(),
+            parts: Vec::new(),
+            arguments: Vec::new(),
             calls: 0,
             fuel: FUEL,
             interrupt: None,
@@ -165,6 +170,24 @@ impl<'p> Machine<'p> {
     #[inline(always)]
     pub(crate) fn set(&mut self, slot: Slot, value: Value) {
         *self.cell_mut(slot) = Cell::Full(value);
+    }
+
+    /// Builds a value from the parts that `gather` pushes, with no buffer of its own.
+    #[inline(always)]
+    pub(super) fn build(
+        &mut self,
+        gather: impl FnOnce(&mut Self) -> Result<()>,
+        finish: impl FnOnce(&mut Vec<Value>, usize) -> Result<Value>,
+    ) -> Result<Value> {
+        let start = self.parts.len();
+        let built = gather(self).and_then(|()| finish(&mut self.parts, start));
+        self.parts.truncate(start);
+        built
+    }
+
+    #[inline(always)]
+    pub(super) fn push(&mut self, part: Value) {
+        self.parts.push(part);
     }
 
     #[inline]

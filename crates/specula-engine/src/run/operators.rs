@@ -16,11 +16,26 @@ pub(super) fn settled(value: Value) -> Value {
     }
 }
 
-pub(super) fn set_of(mut elements: Values) -> Result<Value> {
+/// The set of the parts from `start` on.
+pub(super) fn set_of(parts: &mut Vec<Value>, start: usize) -> Result<Value> {
+    let elements = &mut parts[start..];
     for element in elements.iter_mut().filter(|element| element.is_symbolic()) {
         *element = if element.is_set() { settled(element.clone()) } else { element.clone().explicit()? };
     }
-    Ok(Value::set_of(elements))
+    elements.sort_unstable();
+    let mut distinct = elements.len().min(1);
+    for at in 1..elements.len() {
+        if elements[at] != elements[distinct - 1] {
+            elements.swap(distinct, at);
+            distinct += 1;
+        }
+    }
+    Ok(Value::sorted_set(parts.drain(start..start + distinct)))
+}
+
+/// The tuple of the parts from `start` on.
+pub(super) fn tuple_of(parts: &mut Vec<Value>, start: usize) -> Result<Value> {
+    Ok(Value::tuple_exact(parts.drain(start..)))
 }
 
 #[inline(always)]

@@ -4,7 +4,6 @@ use std::mem;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 use specula_tla::Span;
 
 use super::Emitter;
@@ -33,8 +32,6 @@ enum Body {
     Action(Steps),
 }
 
-type Arguments = SmallVec<[Cell; 4]>;
-
 impl Emitter {
     /// Emits the procedures that are new since the last time, and gives all of them.
     pub(crate) fn procedures(&mut self, procedures: &[Procedure]) -> Vec<Arc<Compiled>> {
@@ -62,32 +59,34 @@ impl Emitter {
         let args = self.values(args);
         Code::new(move |m| {
             let procedure = &*m.program.procedures[index];
-            let arguments = arguments(&args, m)?;
-            match (procedure.memo, arguments.first()) {
+            let start = m.arguments.len();
+            let result = push_arguments(&args, m).and_then(|()| match (procedure.memo, m.arguments.last()) {
                 (Some(memo), Some(Cell::Full(key))) if !key.is_symbolic() => {
-                    procedure.remembered(m, memo, key.clone(), arguments)
+                    procedure.remembered(m, memo, key.clone())
                 }
-                _ => procedure.evaluate(m, arguments),
-            }
-            .map_err(|error| error.called_from(span, &procedure.name))
+                _ => procedure.evaluate(m),
+            });
+            m.arguments.truncate(start);
+            result.map_err(|error| error.called_from(span, &procedure.name))
         })
     }
 }
 
+/// Leaves the arguments on top of the machine's stack of them, for the call to take.
 /// TLA+ evaluates an argument only where it is used, so a failure waits until then.
 #[inline]
-pub(super) fn arguments(args: &[Code], machine: &mut Machine<'_>) -> Result<Arguments> {
-    let mut cells = Arguments::new();
+pub(super) fn push_arguments(args: &[Code], machine: &mut Machine<'_>) -> Result<()> {
     for arg in args {
-        cells.push(match arg.run(machine) {
+        let cell = match arg.run(machine) {
             Ok(value) => Cell::Full(value),
             Err(error) if matches!(error.kind(), ErrorKind::Limit | ErrorKind::Interrupted) => {
                 return Err(error);
             }
             Err(error) => Cell::Failed(error),
-        });
+        };
+        machine.arguments.push(cell);
     }
-    Ok(cells)
+    Ok(())
 }
 
 impl Compiled {
@@ -105,13 +104,13 @@ impl Compiled {
     }
 
     #[inline]
-    fn pass(&self, machine: &mut Machine<'_>, arguments: Arguments) {
-        for (&slot, cell) in self.params.iter().zip(arguments) {
-            *machine.cell_mut(slot) = cell;
+    fn pass(&self, machine: &mut Machine<'_>) {
+        for &slot in self.params.iter().rev() {
+            *machine.cell_mut(slot) = machine.arguments.pop().unwrap_or_default();
         }
     }
 
-    fn evaluate(&self, machine: &mut Machine<'_>, arguments: Arguments) -> Result<Value> {
+    fn evaluate(&self, machine: &mut Machine<'_>) -> Result<Value> {
         let Body::Value(body) = &self.body else { return Err(Error::model("an action has no value here")) };
         self.enter(machine)?;
         let outer = mem::replace(machine.cell_mut(self.active), Cell::Full(Value::TRUE));
@@ -120,10 +119,12 @@ impl Compiled {
             let slots = &mut machine.memory.slots;
             machine.saved.extend(self.own.iter().map(|&slot| mem::take(&mut slots[slot as usize])));
         }
-        self.pass(machine, arguments);
+        self.pass(machine);
         let result = crate::with_stack(|| body.run(machine));
-        for (&slot, cell) in self.own.iter().zip(machine.saved.drain(mark..)) {
-            machine.memory.slots[slot as usize] = cell;
+        if reentered {
+            for (&slot, cell) in self.own.iter().zip(machine.saved.drain(mark..)) {
+                machine.memory.slots[slot as usize] = cell;
+            }
         }
         *machine.cell_mut(self.active) = outer;
         machine.calls -= 1;
@@ -132,13 +133,7 @@ impl Compiled {
 
     /// A value that needs itself is an error. A function under construction then falls back on being
     /// computed where it is applied, which is what makes `f[i] == [j \in S |-> ... f[i][j - 1]]` work.
-    fn remembered(
-        &self,
-        machine: &mut Machine<'_>,
-        memo: (Slot, Lifetime),
-        key: Value,
-        arguments: Arguments,
-    ) -> Result<Value> {
+    fn remembered(&self, machine: &mut Machine<'_>, memo: (Slot, Lifetime), key: Value) -> Result<Value> {
         let known = with_memo(machine, memo, |results| {
             let known = results.get(&key).cloned();
             if known.is_none() && results.len() < MAX_MEMO {
@@ -151,7 +146,7 @@ impl Compiled {
                 Error::model(format!("`{}[{}]` is defined in terms of itself", self.name, key.brief()))
             });
         }
-        let result = self.evaluate(machine, arguments);
+        let result = self.evaluate(machine);
         with_memo(machine, memo, |results| match (&result, results.get_mut(&key)) {
             (Ok(value), Some(entry)) => *entry = Some(value.clone()),
             _ => drop(results.remove(&key)),
@@ -163,7 +158,6 @@ impl Compiled {
     pub(super) fn enumerate<'p>(
         &self,
         machine: &mut Machine<'p>,
-        arguments: Arguments,
         next: Continuation<'_, 'p>,
     ) -> Result<Flow> {
         let body = match &self.body {
@@ -177,7 +171,7 @@ impl Compiled {
         };
         let mark = machine.trail.len();
         switch(machine);
-        self.pass(machine, arguments);
+        self.pass(machine);
         let result = crate::with_stack(|| {
             body.run(machine, &mut |machine| {
                 switch(machine);

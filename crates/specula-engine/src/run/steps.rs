@@ -153,8 +153,8 @@ impl Emitter {
             Act::Call(index, args, span) => {
                 let (index, args, span) = (*index, self.values(args), *span);
                 Step::branch(move |m, next| {
-                    let arguments = procedures::arguments(&args, m)?;
-                    m.program.procedures[index].enumerate(m, arguments, next).at(span)
+                    procedures::push_arguments(&args, m)?;
+                    m.program.procedures[index].enumerate(m, next).at(span)
                 })
             }
             Act::Site(site, body) => self.site(site, body),

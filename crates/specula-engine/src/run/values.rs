@@ -15,13 +15,17 @@ use crate::{Error, Located, Result, Value};
 
 pub(super) type Values = SmallVec<[Value; 8]>;
 
-#[inline]
 pub(super) fn run_all(codes: &[Code], machine: &mut Machine<'_>) -> Result<Values> {
     let mut values = Values::with_capacity(codes.len());
     for code in codes {
         values.push(code.run(machine)?);
     }
     Ok(values)
+}
+
+#[inline(always)]
+fn push_all(codes: &[Code], machine: &mut Machine<'_>) -> Result<()> {
+    codes.iter().try_for_each(|code| code.run(machine).map(|part| machine.push(part)))
 }
 
 impl Emitter {
@@ -85,15 +89,17 @@ impl Emitter {
             Op::Image { binders, body, listed } => self.image(binders, body, *listed, span),
             Op::Set(elements) => {
                 let elements = self.values(elements);
-                Code::new(move |m| operators::set_of(run_all(&elements, m)?).at(span))
+                Code::new(move |m| m.build(|m| push_all(&elements, m), operators::set_of).at(span))
             }
             Op::Tuple(items) => {
                 let items = self.values(items);
-                Code::new(move |m| Ok(Value::tuple_exact(run_all(&items, m)?.into_iter())))
+                Code::new(move |m| m.build(|m| push_all(&items, m), operators::tuple_of))
             }
             Op::Record(shape, fields) => {
                 let (shape, fields) = (shape.clone(), self.values(fields));
-                Code::new(move |m| Ok(shape.build(run_all(&fields, m)?.into_iter())))
+                Code::new(move |m| {
+                    m.build(|m| push_all(&fields, m), |parts, start| Ok(shape.build(parts.drain(start..))))
+                })
             }
             Op::Except(function, update) => self.except(function, update, span),
             Op::Native(native, arguments) => self.native(native, arguments, span),

@@ -224,17 +224,16 @@ impl Value {
 
     /// Brings out the error in a finite function or set that was left to be computed where it is used.
     pub(crate) fn evaluated(self) -> Result<Self> {
-        match self.domain() {
-            Ok(domain) if domain.is_small_set() => {
-                self.values()?.iter().try_for_each(|value| value.clone().evaluated().map(drop))?;
-                self.explicit()
+        match &self.0 {
+            Repr::Tuple(_) | Repr::Map(_) => {
+                let parts = self.values()?.iter().filter(|part| part.is_function() || part.is_symbolic());
+                parts.cloned().try_for_each(|part| part.evaluated().map(drop)).map(|()| self)
             }
-            _ => match &self.0 {
-                Repr::Lazy(lazy) if matches!(lazy.form, symbolic::Symbolic::Custom(_)) => {
-                    lazy.expanded().err().filter(|error| error.span().is_some()).map_or(Ok(self.clone()), Err)
-                }
-                _ => Ok(self),
-            },
+            Repr::Lazy(lazy) if lazy.domain().is_some_and(Self::is_small_set) => self.explicit()?.evaluated(),
+            Repr::Lazy(lazy) if matches!(lazy.form, symbolic::Symbolic::Custom(_)) => {
+                lazy.expanded().err().filter(|error| error.span().is_some()).map_or(Ok(self.clone()), Err)
+            }
+            _ => Ok(self),
         }
     }
 

@@ -45,10 +45,7 @@ pub(super) fn contains(sorted: &[Value], wanted: &Value) -> Result<bool> {
 impl Value {
     /// From elements in any order, repeats allowed.
     pub fn set(elements: impl IntoIterator<Item = Value>) -> Self {
-        Self::set_of(elements.into_iter().collect())
-    }
-
-    pub(crate) fn set_of(mut elements: SmallVec<[Value; 8]>) -> Self {
+        let mut elements: Vec<_> = elements.into_iter().collect();
         elements.sort();
         elements.dedup();
         Self::sorted_set(elements.into_iter())
@@ -78,6 +75,11 @@ impl Value {
             Repr::Lazy(lazy) if lazy.is_set() => lazy.expanded()?.set_items(),
             _ => Err(Error::expected("a set", self)),
         }
+    }
+
+    #[inline]
+    fn form(&self) -> Option<&Symbolic> {
+        if let Repr::Lazy(lazy) = &self.0 { Some(&lazy.form) } else { None }
     }
 
     pub(super) fn symbolic_set(&self) -> Result<&Symbolic> {
@@ -130,7 +132,7 @@ impl Value {
 
     pub fn is_subset(&self, other: &Value) -> Result<bool> {
         other.require_set()?;
-        if let (Some((low, high)), Ok(outer)) = (self.interval_bounds(), other.symbolic_set())
+        if let (Some((low, high)), Some(outer)) = (self.interval_bounds(), other.form())
             && outer.is_convex()
         {
             return Ok(other.contains(&Self::wide_int(low)?)? && other.contains(&Self::wide_int(high)?)?);
@@ -138,8 +140,7 @@ impl Value {
         if let Repr::Set(items) = &self.0 {
             return all(&items.slice, |element| other.contains(element));
         }
-        if let (Symbolic::Subsets(a), Ok(Symbolic::Subsets(b))) = (self.symbolic_set()?, other.symbolic_set())
-        {
+        if let (Some(Symbolic::Subsets(a)), Some(Symbolic::Subsets(b))) = (self.form(), other.form()) {
             return a.is_subset(b);
         }
         for element in self.elements()? {
