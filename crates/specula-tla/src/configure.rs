@@ -20,6 +20,7 @@ impl Spec {
         levels::check(configurer.spec);
         configurer.check_replacement_levels(&config.constants);
         let model = configurer.model(config);
+        configurer.refuse_rewritten_overrides(&model);
         if configurer.errors.is_empty() { Ok(model) } else { Err(configurer.errors) }
     }
 
@@ -358,6 +359,37 @@ impl Configurer<'_> {
                 );
                 self.errors.push(Diagnostic::error(message, assignment.target.span));
             }
+        }
+    }
+
+    /// Within an instance, TLC applies the instance's substitutions to an overriding definition too.
+    fn refuse_rewritten_overrides(&mut self, model: &Model) {
+        let names = &self.spec.names;
+        let root = &names.scopes[names.root.0];
+        let substitutes = |def: DefId| {
+            names.scope_of(def).is_some_and(|scope| {
+                scope.names.iter().any(|(name, named)| {
+                    scope.variables.contains(&named.symbol)
+                        && root.names.get(name).is_none_or(|own| own.symbol != named.symbol)
+                })
+            })
+        };
+        let suspects: Vec<_> = names
+            .originals
+            .keys()
+            .filter(|def| self.spec[**def].level > Level::Constant && substitutes(**def))
+            .collect();
+        if suspects.is_empty() {
+            return;
+        }
+        let used = self.spec.reachable(model.entries().map(|entry| entry.def));
+        for def in suspects.into_iter().filter(|def| used.contains(def)).map(|def| &self.spec[*def]) {
+            let message = format!(
+                "`{}` is overridden and also used inside an instance that replaces its variables",
+                def.name
+            );
+            let error = Diagnostic::unsupported(message, def.expr().map_or(def.span, |body| body.span));
+            self.errors.push(error.with_help("name the overriding definition in the specification instead"));
         }
     }
 

@@ -64,8 +64,10 @@ pub(crate) fn check(spec: &mut Spec) -> Vec<Diagnostic> {
         }
     }
     checker.assumptions();
+    // A faulty substitution makes errors within its module, which would only mislead.
+    let within_modules = std::mem::take(&mut checker.errors);
     checker.substitutions();
-    checker.errors
+    if checker.errors.is_empty() { within_modules } else { checker.errors }
 }
 
 /// How a message names something of this level.

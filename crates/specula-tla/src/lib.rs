@@ -47,6 +47,6 @@ pub const MAX_NESTING: usize = 1000;
 
 /// Runs one level of a recursive walk, on a new stack if the caller's is nearly full.
 fn with_stack<T>(work: impl FnOnce() -> T) -> T {
-    // Derived `Clone` and `Drop` recurse without this guard, so the reserve must hold a whole tree's worth.
+    // Dropping a tree recurses without this guard, so the reserve must hold a whole tree's worth.
     stacker::maybe_grow(1 << 20, 16 << 20, work)
 }

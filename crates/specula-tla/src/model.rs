@@ -40,6 +40,26 @@ pub struct Model {
     pub model_values: Vec<Name>,
 }
 
+impl Model {
+    /// Everything that the cfg names.
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        let behavior = match &self.behavior {
+            Behavior::None => Vec::new(),
+            Behavior::InitNext { init, next } => vec![init, next],
+            Behavior::Specification(specification) => vec![specification],
+        };
+        let lists = [
+            &self.invariants,
+            &self.properties,
+            &self.constraints,
+            &self.action_constraints,
+            &self.postconditions,
+        ];
+        let singles = [&self.symmetry, &self.view, &self.alias];
+        behavior.into_iter().chain(lists.into_iter().flatten()).chain(singles.into_iter().flatten())
+    }
+}
+
 impl Default for Model {
     /// What an empty cfg gives.
     fn default() -> Model {

@@ -2,6 +2,8 @@
 
 use std::ops::Index;
 
+use rustc_hash::FxHashSet;
+
 use crate::resolve::{self, Names, Symbol};
 use crate::tree::{Assumption, Def, DefId, Expr, ExprKind, Local, LocalId, Name, VarId, Variable};
 use crate::{Diagnostic, SourceMap, levels};
@@ -66,6 +68,21 @@ impl Spec {
         let mut errors = levels::check(self);
         errors.retain(|error| error.span.is_some_and(|span| span.file == file));
         if errors.is_empty() { Ok(def) } else { Err(errors) }
+    }
+
+    /// The definitions that evaluating these may call, themselves included.
+    pub fn reachable(&self, roots: impl IntoIterator<Item = DefId>) -> FxHashSet<DefId> {
+        let mut found = FxHashSet::from_iter(roots);
+        let mut pending: Vec<&Expr> = found.iter().filter_map(|def| self[*def].expr()).collect();
+        while let Some(expr) = pending.pop() {
+            if let ExprKind::Call(def, _) = expr.kind
+                && found.insert(def)
+            {
+                pending.extend(self[def].expr());
+            }
+            expr.for_each_child(|child| pending.push(child));
+        }
+        found
     }
 
     /// What an expression is, behind any `LET`s and calls. The result may mention the parameters of those calls.

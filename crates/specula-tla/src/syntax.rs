@@ -80,16 +80,22 @@ pub struct Instance {
     pub substitutions: Vec<(Word, Expr)>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Expr {
     pub kind: ExprKind,
     /// Includes any parentheses around it.
     pub span: Span,
 }
 
+impl Clone for Expr {
+    fn clone(&self) -> Expr {
+        Expr { kind: crate::with_stack(|| self.kind.clone()), span: self.span }
+    }
+}
+
 impl PartialEq for Expr {
     fn eq(&self, other: &Expr) -> bool {
-        self.kind == other.kind
+        crate::with_stack(|| self.kind == other.kind)
     }
 }
 

@@ -113,7 +113,7 @@ pub struct Assumption {
     pub expr: Expr,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Expr {
     pub kind: ExprKind,
     pub span: Span,
@@ -368,6 +368,12 @@ macro_rules! visit_children {
             }
         }
     }};
+}
+
+impl Clone for Expr {
+    fn clone(&self) -> Expr {
+        Expr { kind: crate::with_stack(|| self.kind.clone()), ..*self }
+    }
 }
 
 impl Expr {

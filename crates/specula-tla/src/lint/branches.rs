@@ -11,7 +11,7 @@ use crate::{Span, Spec};
 
 /// Limits on the work for one action. Beyond them the lint says that it is incomplete.
 const MAX_BRANCHES: usize = 2048;
-const MAX_STEPS: usize = 2_000_000;
+const MAX_STEPS: usize = 1_000_000;
 
 /// The conjunct that gives a variable its value.
 #[derive(Clone)]

@@ -9,6 +9,7 @@ use crate::{Diagnostic, Span, operators};
 pub(super) fn unexpected(tokens: &[Token], index: usize) -> Diagnostic {
     let index = misread_symbol(tokens, index).unwrap_or(index);
     let index = start_of_definition(tokens, index).unwrap_or(index);
+    let index = single_equals_sign(tokens, index).unwrap_or(index);
     let place = Place { tokens, index };
     let explanations = [
         Place::foreign_syntax,
@@ -43,7 +44,10 @@ fn misread_symbol(tokens: &[Token], index: usize) -> Option<usize> {
     let [.., before, symbol] = &tokens[..index] else { return None };
     let misread = match operators::find(symbol.text) {
         Some(operator) => {
-            operator.arity() == 2 && symbol.text != "-" && !is_bullet(symbol) && expects_operand(before)
+            operator.arity() == 2
+                && symbol.text != "-"
+                && !is_bullet(symbol)
+                && (expects_operand(before) || before.text == "!")
         }
         None => {
             symbol.text == "=="
@@ -52,6 +56,14 @@ fn misread_symbol(tokens: &[Token], index: usize) -> Option<usize> {
         }
     };
     misread.then_some(index - 1)
+}
+
+/// `A = b` could begin the definition of an infix operator, so the grammar stops only after it.
+fn single_equals_sign(tokens: &[Token], index: usize) -> Option<usize> {
+    (index.saturating_sub(2)..index).find(|&at| {
+        tokens[at].text == "="
+            && head_before(tokens, at).is_some_and(|name| name > 0 && !expects_operand(&tokens[name - 1]))
+    })
 }
 
 /// Where `Name`, `Name(…)` or `Name[…]` starts, if that ends before `index` and could begin a definition.

@@ -28,6 +28,11 @@ fn shape(expr: &Expr) -> Shape {
         | ExprKind::Lambda(..)
         | ExprKind::Unbounded { .. }
         | ExprKind::Binder(Binder::Forall | Binder::Exists | Binder::Choose, ..) => return Shape::Open,
+        // `x'[i]` still has the precedence of its prime.
+        ExprKind::Apply(inner, _) | ExprKind::Field(inner, _) => match shape(inner) {
+            Shape::Operator(operator) if operator.fixity == Fixity::Postfix => operator.name(),
+            _ => return Shape::Closed,
+        },
         _ => return Shape::Closed,
     };
     operators::find(symbol).map_or(Shape::Closed, Shape::Operator)

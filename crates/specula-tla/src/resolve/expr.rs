@@ -7,13 +7,17 @@ use crate::tree::{Bound, Expr, ExprKind, Name, Pattern, Update};
 use crate::{Diagnostic, Span};
 
 /// Instances of instances, and sets shared by several bound variables, can multiply a text without bound.
-const MAX_NODES: usize = 5_000_000;
+/// This many expressions are allowed for each MiB of text, or part of one.
+const MAX_NODES: usize = 1 << 21;
 
 impl Resolver<'_> {
     pub(super) fn expr(&mut self, expr: &syntax::Expr) -> Expr {
         self.nodes += 1;
-        if self.nodes == MAX_NODES {
-            let message = format!("the specification expands beyond the limit of {MAX_NODES} expressions");
+        if self.nodes.is_multiple_of(MAX_NODES)
+            && self.nodes / MAX_NODES
+                > self.spec.sources.files().map(|(_, file)| file.text().len()).sum::<usize>() >> 20
+        {
+            let message = format!("the specification expands beyond the limit of {} expressions", self.nodes);
             self.stop(Diagnostic::unsupported(message, expr.span));
         }
         node(if self.stopped { UNRESOLVED } else { crate::with_stack(|| self.kind(expr)) }, expr.span)
