@@ -16,7 +16,7 @@ pub(super) const OPERATORS: &[Native] = &[
     Native::pure("Pointwise", pointwise),
     Native::pure("Inverse", |call| inverse(call, call.arg(1), call.arg(2))),
     Native::pure("AntiFunction", |call| inverse(call, &call.arg(0).domain()?, &range(call.arg(0))?)),
-    Native::pure("IsInjective", |call| Ok(call.arg(0).values()?.iter().all_unique().into())),
+    Native::pure("IsInjective", is_injective),
     Native::pure("Injection", |call| injections(call.arg(0), call.arg(1))),
     Native::pure("Surjection", surjections),
     Native::pure("Bijection", bijections),
@@ -51,6 +51,12 @@ fn is_restriction(call: &mut Call<'_>) -> Result<Value> {
     let (narrow, wide) = (call.arg(0), call.arg(1));
     let agrees = |(key, value): (Value, Value)| value.equals(&wide.apply(&key)?);
     Ok((narrow.domain()?.is_subset(&wide.domain()?)? && all(narrow.pairs()?, agrees)?).into())
+}
+
+/// TLC also takes a set of records, for the function from its fields to their sets.
+fn is_injective(call: &mut Call<'_>) -> Result<Value> {
+    let values = call.arg(0).factors().map_or_else(|| call.arg(0).values(), Ok)?;
+    Ok(values.iter().all_unique().into())
 }
 
 fn pointwise(call: &mut Call<'_>) -> Result<Value> {

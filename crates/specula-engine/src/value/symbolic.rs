@@ -307,6 +307,12 @@ impl Value {
         Ok(Self::symbolic(Symbolic::Product(Shape::of(&sets.domain()?)?, parts.to_vec())))
     }
 
+    /// The sets that a set of records or a product was built from, if it still is in that form.
+    pub(crate) fn factors(&self) -> Option<&[Value]> {
+        let Repr::Lazy(lazy) = &self.0 else { return None };
+        if let Symbolic::Product(_, parts) = &lazy.form { Some(parts) } else { None }
+    }
+
     pub fn custom_set(set: impl CustomSet + 'static) -> Self {
         Self::symbolic(Symbolic::Custom(Box::new(set)))
     }
