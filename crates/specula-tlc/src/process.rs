@@ -68,14 +68,14 @@ impl Workers {
         } else if self.ended == self.running.len() && !others_may_join {
             self.give_up.get_or_insert(Instant::now() + LAST_WORDS);
         }
-        self.output.extend(line.filter(|line| !line.starts_with('\t')));
+        self.output.extend(line.filter(|line| !line.starts_with("\tat ")));
     }
 
     fn require_alive(&self) -> Result<(), Error> {
         if self.give_up.is_none_or(|deadline| Instant::now() < deadline) {
             return Ok(());
         }
-        let mut output = self.output[self.output.len().saturating_sub(4)..].join("\n");
+        let mut output = self.output[self.output.len().saturating_sub(3)..].join("\n");
         if output.contains("NotSerializableException") {
             output +=
                 "\nThe distributed mode of this build of TLC is broken; use one from before 9 February 2026.";
