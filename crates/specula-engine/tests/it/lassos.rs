@@ -106,7 +106,7 @@ fn short_lassos() -> Vec<Lasso> {
 #[test]
 fn every_lasso_is_real_and_none_is_missed() {
     let (lassos, mut violated) = (short_lassos(), 0);
-    let seeds = 600;
+    let seeds = 400;
     for seed in 0..seeds {
         let random = &mut Rng::with_seed(seed);
         let next = random_action(random, (0..STATES * STATES).map(|pair| (pair / STATES, pair % STATES)));

@@ -3,6 +3,7 @@
 mod expressions;
 mod laws;
 mod modules;
+mod lassos;
 mod search;
 mod stepping;
 mod support;
