@@ -187,7 +187,11 @@ impl Printer {
 
     fn path(&mut self, selectors: &[Selector]) -> fmt::Result {
         selectors.iter().enumerate().try_for_each(|(index, selector)| {
-            self.put(if index > 0 { "!" } else { "" })?;
+            let is_symbol_with_bang =
+                matches!(selector, Selector::Name(word, _) if word.name.starts_with('!'));
+            if index > 0 {
+                self.put(if is_symbol_with_bang { "! " } else { "!" })?;
+            }
             match selector {
                 Selector::Name(word, arguments) => self.call(&word.name, arguments),
                 Selector::Operand(position) => self.put(&position.to_string()),
