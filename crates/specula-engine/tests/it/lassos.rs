@@ -41,7 +41,9 @@ fn random_action(random: &mut Rng, among: impl Iterator<Item = (usize, usize)>) 
 }
 
 fn action_text(action: &Action) -> String {
-    action.iter().fold("FALSE".to_owned(), |text, (from, to)| format!("{text} \\/ (x = {from} /\\ x' = {to})"))
+    action
+        .iter()
+        .fold("FALSE".to_owned(), |text, (from, to)| format!("{text} \\/ (x = {from} /\\ x' = {to})"))
 }
 
 impl Formula {
@@ -71,7 +73,9 @@ impl Formula {
             Self::Or(a, b) => format!("({} \\/ {})", a.text(), b.text()),
             Self::Always(a) => format!("([]{})", a.text()),
             Self::Eventually(a) => format!("(<>{})", a.text()),
-            Self::Fair { strong, action } => format!("{}F_x({})", if *strong { "S" } else { "W" }, action_text(action)),
+            Self::Fair { strong, action } => {
+                format!("{}F_x({})", if *strong { "S" } else { "W" }, action_text(action))
+            }
         }
     }
 
@@ -87,7 +91,8 @@ impl Formula {
             Self::Fair { strong, action } => {
                 let cycle = || (lasso.back_to..lasso.states.len()).map(|at| lasso.step(at));
                 let disabled = |step: (usize, usize)| action.iter().all(|(from, _)| *from != step.0);
-                cycle().any(|step| action.contains(&step)) || if *strong { cycle().all(disabled) } else { cycle().any(disabled) }
+                cycle().any(|step| action.contains(&step))
+                    || if *strong { cycle().all(disabled) } else { cycle().any(disabled) }
             }
         }
     }
@@ -97,10 +102,17 @@ fn short_lassos() -> Vec<Lasso> {
     let mut paths = vec![vec![0]];
     let mut next = 0;
     while let Some(path) = paths.get(next).filter(|path| path.len() < LONGEST).cloned() {
-        paths.extend((0..STATES).filter(|state| path.last() != Some(state)).map(|state| [&path[..], &[state]].concat()));
+        paths.extend(
+            (0..STATES)
+                .filter(|state| path.last() != Some(state))
+                .map(|state| [&path[..], &[state]].concat()),
+        );
         next += 1;
     }
-    paths.iter().flat_map(|path| (0..path.len()).map(|back_to| Lasso { states: path.clone(), back_to })).collect()
+    paths
+        .iter()
+        .flat_map(|path| (0..path.len()).map(|back_to| Lasso { states: path.clone(), back_to }))
+        .collect()
 }
 
 #[test]
@@ -113,7 +125,9 @@ fn every_lasso_is_real_and_none_is_missed() {
         let fairness: Vec<_> = (0..random.usize(..4)).map(|_| Formula::fairness(random, &next)).collect();
         let property = Formula::random(random, &next, 4);
         let refutes = |lasso: &Lasso| {
-            lasso.follows(&next) && fairness.iter().all(|fair| fair.holds(lasso, 0)) && !property.holds(lasso, 0)
+            lasso.follows(&next)
+                && fairness.iter().all(|fair| fair.holds(lasso, 0))
+                && !property.holds(lasso, 0)
         };
         // The disjunction keeps the property from being taken apart into safety checks.
         let body = format!(
@@ -129,9 +143,13 @@ fn every_lasso_is_real_and_none_is_missed() {
         }
         let behavior = counterexample(&outcome);
         let states: Vec<_> = behavior.states().map(|state| state[0].as_int().unwrap() as usize).collect();
-        let back_to = if let Some(Cycle::BackTo { state, .. }) = behavior.cycle { state } else { states.len() - 1 };
+        let back_to =
+            if let Some(Cycle::BackTo { state, .. }) = behavior.cycle { state } else { states.len() - 1 };
         assert!(refutes(&Lasso { states, back_to }), "{behavior:?} does not violate\n{body}");
         violated += 1;
     }
-    assert!((seeds / 5..seeds * 4 / 5).contains(&violated), "{violated} violations is too one-sided a sample");
+    assert!(
+        (seeds / 5..seeds * 4 / 5).contains(&violated),
+        "{violated} violations is too one-sided a sample"
+    );
 }

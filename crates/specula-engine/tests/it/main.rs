@@ -1,9 +1,9 @@
 //! Tests of the engine through its public interface.
 
 mod expressions;
+mod lassos;
 mod laws;
 mod modules;
-mod lassos;
 mod search;
 mod stepping;
 mod support;
