@@ -161,7 +161,7 @@ Other == INSTANCE A WITH C <- 2
 INSTANCE B WITH D <- 3
 New == \"new\"
 Small == 0..1
-Written == <<Op, Use, Same!Op, Same!Use, Other!Op, Other!Use>>
+Written == <<Op, Use, label :: Same!Op, Same!Use, Other!Op, Other!Use>>
 Imported == <<BOp, BUse, Inner, InnerUse>>";
     Folder::with(&[
         ("A.tla", "CONSTANT C\nOp == \"old\"\nUse == Op"),

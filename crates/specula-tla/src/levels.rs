@@ -104,11 +104,29 @@ impl Checker<'_> {
                 Shape { level, params }
             }
         };
+        self.refuse_primed_recursion(def);
         let changed = shape != self.shapes[def.index()] || limits != self.limits_of(def);
         self.unsettled |= changed && self.read[def.index()];
         let defined = &mut self.spec.defs[def.index()];
         (defined.body, defined.level) = (body, shape.level);
         self.shapes[def.index()] = shape;
+    }
+
+    /// TLA+ lets no recursive operator prime an argument, so the engine may pass them by value.
+    fn refuse_primed_recursion(&mut self, def: DefId) {
+        let def = &self.spec[def];
+        let is_primed = |param: &&LocalId| self.limits[param.index()] <= Level::State;
+        let Some(param) = def.params.iter().rfind(is_primed).filter(|_| def.recursive) else { return };
+        let param = &self.spec[*param];
+        let message =
+            format!("the recursive `{}` has its parameter `{}` under a prime", def.name, param.name);
+        let is_own = def.expr().is_some_and(|body| def.span.to(body.span).contains(param.span));
+        self.error(match is_own {
+            true => Diagnostic::error(message, param.span)
+                .with_help(format!("prime only the variable, as in `x'[{0}]` for `x[{0}]'`", param.name)),
+            false => Diagnostic::unsupported(message, def.span)
+                .with_label(param.span, "it is a parameter of this instance"),
+        });
     }
 
     fn assumptions(&mut self) {

@@ -138,6 +138,8 @@ impl Parser {
                     None => Ok(()),
                 }
             }
+            "#" | "//" => Err(Diagnostic::error(format!("unexpected `{}`", keyword.name), keyword.span)
+                .with_fix("a comment starts with `\\*`", keyword.span, "\\*")),
             other => {
                 let message = format!(
                     "expected a keyword such as `CONSTANT`, `SPECIFICATION` or `INVARIANT`, found `{other}`"

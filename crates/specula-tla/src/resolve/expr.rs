@@ -20,6 +20,12 @@ impl Resolver<'_> {
             let message = format!("the specification expands beyond the limit of {} expressions", self.nodes);
             self.stop(Diagnostic::unsupported(message, expr.span));
         }
+        // Calls are known by their spans, so a label leaves its body's as it is.
+        let unlabelled = std::iter::successors(Some(expr), |expr| match &expr.kind {
+            Syntax::Label(_, _, body) => Some(body),
+            _ => None,
+        });
+        let expr = unlabelled.last().unwrap_or(expr);
         node(if self.stopped { UNRESOLVED } else { crate::with_stack(|| self.kind(expr)) }, expr.span)
     }
 
@@ -37,12 +43,13 @@ impl Resolver<'_> {
             Syntax::Decimal(text) => ExprKind::Decimal(text.clone()),
             Syntax::String(text) => ExprKind::String(text.clone()),
             Syntax::Call(..) | Syntax::Path(_) => self.call(expr),
+            Syntax::Label(_, _, body) => self.kind(body),
             Syntax::Lambda(..) => {
                 let message = "a `LAMBDA` can only be the argument for an operator parameter, such as `F(_)`";
                 self.error(Diagnostic::error(message, expr.span));
                 UNRESOLVED
             }
-            Syntax::Label(_, _, body) => self.expr(body).kind,
+
             Syntax::Let(definitions, body) => self.let_in(definitions, body),
             Syntax::Junction { junction: Junction::And, items, .. } => ExprKind::And(self.all(items)),
             Syntax::Junction { junction: Junction::Or, items, .. } => ExprKind::Or(self.all(items)),

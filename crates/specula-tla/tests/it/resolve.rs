@@ -91,6 +91,10 @@ fn expressions_without_a_level_are_refused() {
         ("A == <>[n' = n]_n", "[n' = n]_n: after `<>`, an action must have the form `<<Action>>_vars`"),
         ("A == n' = n /\\ []n", "n' = n: an action cannot be combined with a temporal formula"),
         ("A == {[]n}", "[]n: expected a value, but this is a temporal formula"),
+        (
+            "Keep(k) == UNCHANGED n[k]\nRECURSIVE F(_)\nF(i) == F(i) /\\ Keep(i)",
+            "i: the recursive `F` has its parameter `i` under a prime",
+        ),
         ("ASSUME n", "n: an assumption must be constant, but this is an expression with variables"),
         (
             "INSTANCE Counter WITH Step <- n",
