@@ -24,7 +24,7 @@ pub struct Diagnostic {
     /// Related places. A label on `span` itself is shown under the marked text.
     pub labels: Vec<Label>,
     pub help: Option<String>,
-    pub fix: Option<Fix>,
+    pub fix: Option<Box<Fix>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -75,7 +75,7 @@ impl Diagnostic {
     }
 
     pub fn with_fix(mut self, title: impl Into<String>, span: Span, text: impl Into<String>) -> Diagnostic {
-        self.fix = Some(Fix { title: title.into(), span, replacement: text.into() });
+        self.fix = Some(Box::new(Fix { title: title.into(), span, replacement: text.into() }));
         self
     }
 

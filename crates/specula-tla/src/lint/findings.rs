@@ -132,7 +132,7 @@ impl<'a> Walker<'a> {
             (Arm::FalsePremise(_), _) => error
                 .with_help("`p => A` sets nothing where `p` is false; write `IF p THEN A ELSE UNCHANGED …`"),
             (Arm::Written { in_chain, .. }, Some(names)) if certain => Diagnostic {
-                fix: Some(fixes::add_unchanged(self.spec, term.expr, *in_chain, &names)),
+                fix: Some(Box::new(fixes::add_unchanged(self.spec, term.expr, *in_chain, &names))),
                 ..error
             },
             _ if certain => error.with_help("give each a next value, or list it in an `UNCHANGED`"),
@@ -151,7 +151,7 @@ impl<'a> Walker<'a> {
         if let Some(conjuncts @ [.., setter]) = read.until_set {
             let error = error.with_label(setter.span, "it is set here, and conjuncts are evaluated in order");
             return match fixes::move_up(self.spec, conjuncts, &name) {
-                Some(fix) => Diagnostic { fix: Some(fix), ..error },
+                Some(fix) => Diagnostic { fix: Some(Box::new(fix)), ..error },
                 None => error.with_help("move that conjunct before this one"),
             };
         }
@@ -207,7 +207,7 @@ impl<'a> Walker<'a> {
         .with_code("double-assignment")
         .with_label(first.conjunct.expr.span, "first set here");
         Some(match [first, second].into_iter().find_map(|assignment| self.without(assignment, *variable)) {
-            Some(fix) => Diagnostic { fix: Some(fix), ..error },
+            Some(fix) => Diagnostic { fix: Some(Box::new(fix)), ..error },
             None => error.with_help(format!("make both changes in one `{name} = …`")),
         })
     }

@@ -38,8 +38,8 @@ pub(super) fn first_unmatched_bracket(tokens: &[Token]) -> Option<usize> {
         .or((depth > 0).then_some(tokens.len()))
 }
 
-/// The grammar takes any infix symbol for the start of a call such as `+(a, b)`, and `==` for two of them,
-/// so it stops one token late.
+/// The grammar takes any infix symbol for the start of a call such as `+(a, b)`, `==` for two of them, and
+/// a misplaced keyword for a name, so it stops one token late.
 fn misread_symbol(tokens: &[Token], index: usize) -> Option<usize> {
     let [.., before, symbol] = &tokens[..index] else { return None };
     let misread = match operators::find(symbol.text) {
@@ -49,6 +49,7 @@ fn misread_symbol(tokens: &[Token], index: usize) -> Option<usize> {
                 && !is_bullet(symbol)
                 && (expects_operand(before) || before.text == "!")
         }
+        None if matches!(symbol.text, "IF" | "LET" | "CASE" | "CHOOSE") => ends_operand(before),
         None => {
             symbol.text == "=="
                 && (head_before(tokens, index - 1).is_none()

@@ -92,6 +92,7 @@ fn errors_name_the_cause_and_the_place() {
         ("A == <<1 2>>", "2: expected an operator, `,` or `>>`, found `2`"),
         ("A == 1 + * 2", "*: expected an expression after `+`, found `*`"),
         ("A == IF x THEN 1\nB == 2", "B: expected `ELSE`, found `B`"),
+        ("A == 1\n  IF a THEN 1 ELSE 2", "IF: unexpected `IF`"),
         ("A == LET b == 1", "====: expected `IN`, found the end of the module"),
         ("A == \\E x \\in S x", "x: expected `:`, found `x`"),
         ("A == a /\\ b \\/ c", "\\/: `/\\` and `\\/` cannot be mixed without parentheses"),
