@@ -55,7 +55,7 @@ pub(crate) struct Args {
     /// Give up, as incomplete, after this long: 30s, 10m, 2h.
     #[arg(long, value_name = "TIME", help_heading = "Limits", value_parser = limits::duration)]
     timeout: Option<Duration>,
-    /// Give up, as incomplete, above this much memory: 512M, 4G.
+    /// Give up, as incomplete, above this much memory: 512M, 4G [default on Linux: 3/4 of the machine's]
     #[arg(long, value_name = "SIZE", help_heading = "Limits", value_parser = limits::size)]
     memory: Option<u64>,
     /// Let the model write files.

@@ -43,6 +43,8 @@ pub(crate) struct Plan {
     pub pool: Pool,
     /// `Init` and `Next`, unless only assumptions are checked.
     pub behavior: Option<(Steps, Steps)>,
+    /// The definition that gives the initial states.
+    start: Option<Span>,
     pub sites: Vec<SiteInfo>,
     /// The sites that can label a step.
     pub actions: Vec<u32>,
@@ -86,6 +88,12 @@ impl Plan {
         }
         planner.emit_atoms();
         Ok(Self {
+            start: match &config.behavior {
+                Behavior::None => None,
+                Behavior::InitNext { init: entry, .. } | Behavior::Specification(entry) => {
+                    Some(source.spec[entry.def].span)
+                }
+            },
             root: behavior.as_ref().and_then(|(_, next)| next.outermost_site()).unwrap_or_default(),
             actions: behavior.as_ref().map_or_else(Vec::new, |(_, next)| planner.actions(next)),
             behavior: behavior.map(|(init, next)| {
@@ -111,6 +119,11 @@ impl Plan {
             sites: planner.compiler.sites,
             temporal: planner.temporal,
         })
+    }
+
+    /// An error that has no better place is about the initial states.
+    pub(crate) fn located(&self, error: Error) -> Error {
+        self.start.into_iter().fold(error, Error::at)
     }
 
     pub(crate) fn checks_liveness(&self) -> bool {

@@ -152,7 +152,10 @@ impl Model {
     /// The distinct initial states, whether or not they are within the constraints.
     pub fn initial_states(&self) -> Result<Vec<State>> {
         let (init, _) = self.plan.behavior.as_ref().ok_or_else(no_behavior)?;
-        self.plan.pool.run(At::Constant, |machine| solutions(init, machine))
+        self.plan
+            .pool
+            .run(At::Constant, |machine| solutions(init, machine))
+            .map_err(|error| self.plan.located(error))
     }
 
     /// The distinct labelled steps of `Next`, whether or not they are within the constraints.

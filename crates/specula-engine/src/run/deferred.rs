@@ -1,7 +1,8 @@
 //! Values that carry code: functions and filtered sets that cannot be worked out when they are made.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use super::binders::bind;
 use super::code::{Code, Test};
@@ -15,6 +16,7 @@ pub(super) struct Deferred {
     program: Arc<Program>,
     snapshot: Memory,
     level: usize,
+    interrupt: Weak<AtomicBool>,
     pattern: Pattern,
     /// Copies that have been used before, so that each use need not make one.
     spare: Mutex<Vec<Memory>>,
@@ -26,24 +28,31 @@ impl Deferred {
             program: machine.program.clone(),
             snapshot: machine.memory.clone(),
             level: machine.context.level,
+            interrupt: machine.interrupt.clone(),
             pattern: pattern.clone(),
             spare: Mutex::default(),
         }
     }
 
-    fn at<T>(&self, argument: &Value, run: impl FnOnce(&mut Machine<'_>) -> Result<T>) -> Result<T> {
+    fn run<T>(&self, work: impl FnOnce(&mut Machine<'_>) -> Result<T>) -> Result<T> {
         let spare = || self.spare.lock().unwrap_or_else(PoisonError::into_inner);
         let memory = spare().pop().unwrap_or_else(|| self.snapshot.clone());
         let mut machine = Machine::with_memory(&self.program, memory);
-        machine.context.level = self.level;
-        let result =
-            bind(&mut machine, &self.pattern, argument.clone()).and_then(|()| nested(|| run(&mut machine)));
+        (machine.context.level, machine.interrupt) = (self.level, self.interrupt.clone());
+        let result = nested(|| work(&mut machine));
         spare().push(machine.into_memory());
         result
     }
 
+    fn enter(&self, machine: &mut Machine<'_>, argument: &Value) -> Result<()> {
+        machine.tick()?;
+        bind(machine, &self.pattern, argument.clone())
+    }
+
     pub(super) fn function(self, domain: Value, body: Code) -> Value {
-        Value::lazy_function(domain, move |argument| self.at(argument, |machine| body.run(machine)))
+        Value::lazy_function(domain, move |argument| {
+            self.run(|machine| self.enter(machine, argument).and_then(|()| body.run(machine)))
+        })
     }
 
     pub(super) fn filter(self, base: Value, keep: Test) -> Value {
@@ -74,18 +83,20 @@ struct Filtered {
 }
 
 impl Filtered {
-    fn keeps(&self, element: &Value) -> Result<bool> {
-        self.deferred.at(element, |machine| self.keep.run(machine))
+    fn keeps(&self, machine: &mut Machine<'_>, element: &Value) -> Result<bool> {
+        self.deferred.enter(machine, element)?;
+        self.keep.run(machine)
     }
 }
 
 impl CustomSet for Filtered {
     fn contains(&self, element: &Value) -> Result<bool> {
-        Ok(self.base.contains(element)? && self.keeps(element)?)
+        Ok(self.base.contains(element)? && self.deferred.run(|machine| self.keeps(machine, element))?)
     }
 
     fn list(&self) -> Result<Vec<Value>> {
-        Ok(self.base.filter(|element| self.keeps(element))?.as_set()?.to_vec())
+        let kept = self.deferred.run(|machine| self.base.filter(|element| self.keeps(machine, element)))?;
+        Ok(kept.as_set()?.to_vec())
     }
 }
 

@@ -1,7 +1,7 @@
 //! The mutable state of one evaluator.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
 
 use rustc_hash::FxHashMap;
 use specula_tla::Span;
@@ -96,7 +96,7 @@ pub(crate) struct Machine<'p> {
     pub(super) arguments: Vec<Cell>,
     pub(super) calls: usize,
     fuel: u32,
-    pub(crate) interrupt: Option<&'p AtomicBool>,
+    pub(crate) interrupt: Weak<AtomicBool>,
     pub(crate) random: Option<fastrand::Rng>,
     pub(crate) action: Current,
     /// How many successors have been generated, in all and through each site.
@@ -127,7 +127,7 @@ impl<'p> Machine<'p> {
             arguments: Vec::new(),
             calls: 0,
             fuel: FUEL,
-            interrupt: None,
+            interrupt: Weak::new(),
             random: None,
             action: Current::default(),
             generated: 0,
@@ -286,7 +286,7 @@ impl<'p> Machine<'p> {
     #[cold]
     fn refuel(&mut self) -> Result<()> {
         self.fuel = FUEL;
-        match self.interrupt {
+        match self.interrupt.upgrade() {
             Some(flag) if flag.load(Relaxed) => {
                 Err(Error::new(ErrorKind::Interrupted, "the run was interrupted"))
             }

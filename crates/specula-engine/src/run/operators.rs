@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use super::values::Values;
 use crate::native::Call;
+use crate::value::MAX_SET_SIZE;
 use crate::{Error, Result, Value};
 
 /// Lists a small symbolic set that is about to be stored, so that later uses find it explicit.
@@ -154,12 +155,17 @@ pub(crate) fn append(sequence: &Value, item: &Value) -> Result<Value> {
 }
 
 pub(crate) fn concatenate(a: &Value, b: &Value) -> Result<Value> {
-    let (left, right) = match a.name() {
-        Some(text) => return Ok(Value::string(&[text.as_str(), b.as_str()?].concat())),
-        None => (a.as_seq()?, b.as_seq()?),
+    let fits = |length: usize| {
+        let refusal =
+            || Error::limit(format!("\\o would make a sequence of more than {MAX_SET_SIZE} elements"));
+        (length as u128 <= MAX_SET_SIZE).then_some(()).ok_or_else(refusal)
     };
-    Value::check_set_size((left.len() + right.len()) as u128)?;
-    Ok(joined(left, right))
+    if let Some(text) = a.name() {
+        let parts = [text.as_str(), b.as_str()?];
+        return fits(parts[0].len() + parts[1].len()).map(|()| Value::string(&parts.concat()));
+    }
+    let (left, right) = (a.as_seq()?, b.as_seq()?);
+    fits(left.len() + right.len()).map(|()| joined(left, right))
 }
 
 pub(crate) fn sub_seq(call: &mut Call<'_>) -> Result<Value> {

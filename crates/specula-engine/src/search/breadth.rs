@@ -76,7 +76,9 @@ pub(super) fn search<'e>(run: &mut Run<'_>, rules: &'e Rules<'e>, expanders: &mu
         firsts: FxHashMap::default(),
     };
     search.explore(expanders);
-    let outcome = &search.run.outcome;
+    let outcome = &mut search.run.outcome;
+    // The steps of a state count once it is done, which the last may not be.
+    outcome.generated_states = outcome.generated_states.max(outcome.distinct_states);
     let decided = outcome.failure.is_some() || (!outcome.violations.is_empty() && !rules.keep_going);
     if !decided && outcome.stopped != Some(Stop::Memory) {
         search.check_liveness();
@@ -200,22 +202,18 @@ impl<'e> Search<'_, '_, 'e> {
 
     fn problem(&mut self, problem: Problem) -> Flow {
         let Self { run, rules, context, origins, parent, .. } = self;
-        let flow = run.record(problem.cause, || {
+        run.record(problem.cause, || {
             let mut paths = Paths::new(rules, context, origins);
             let mut states = paths.to(*parent)?;
             states.extend(problem.successor);
             paths.replayer.labelled(states)
-        });
-        if flow == Flow::Stop {
-            run.outcome.generated_states = run.outcome.generated_states.max(run.outcome.distinct_states);
-        }
-        flow
+        })
     }
 
     fn check_liveness(&mut self) -> Flow {
         let temporal = &self.rules.plan.temporal;
         // Once the search has been stopped, what it found is still worth this last pass.
-        let interrupt = self.run.outcome.stopped.is_none().then_some(self.rules.interrupt);
+        let interrupt = self.run.outcome.stopped.is_none().then_some(&**self.rules.interrupt);
         for (name, span, property) in &temporal.properties {
             if self.run.has_reported(name) {
                 continue;

@@ -1,6 +1,7 @@
 //! Generates and checks the successors of one state. Workers do this; what it means for the search as a
 //! whole is decided afterwards, in order, from the [`Event`]s.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use rustc_hash::FxHashSet;
@@ -60,7 +61,9 @@ pub(super) struct Rules<'a> {
     pub symmetry: Option<Symmetry>,
     pub keep_going: bool,
     pub deadlock_is_violation: bool,
-    pub interrupt: &'a AtomicBool,
+    pub interrupt: &'a Arc<AtomicBool>,
+    /// There is no point in generating more initial states than this.
+    pub max_initial: u64,
 }
 
 /// What is known when a batch of states is handed out.
@@ -92,7 +95,7 @@ pub(super) struct Inspector<'a> {
 
 impl<'a> Expander<'a> {
     pub(super) fn new(rules: &'a Rules<'a>, mut machine: Machine<'a>) -> Self {
-        machine.interrupt = Some(rules.interrupt);
+        machine.interrupt = Arc::downgrade(rules.interrupt);
         machine.counts = vec![0; rules.plan.sites.len()];
         let (hasher, found) = (rules.symmetry.as_ref().map(Hasher::new), FxHashSet::default());
         let inspector = Inspector {
@@ -113,6 +116,7 @@ impl<'a> Expander<'a> {
         self.machine.context.level = level;
         (self.inspector.initial, self.inspector.index) = (state.is_none(), 0);
         self.explore(known).unwrap_or_else(|error| {
+            let error = self.inspector.rules.plan.located(error);
             let cause = Cause::Failed { error, action: self.machine.action.site };
             self.inspector.report(cause, None, false)
         })
@@ -184,7 +188,7 @@ impl Inspector<'_> {
             Ok(self.report(Cause::Failed { error, action: None }, Some(successor), false))
         });
         machine.random = random;
-        flow
+        if self.initial && self.found.len() as u64 > self.rules.max_initial { Ok(Flow::Stop) } else { flow }
     }
 
     fn admit(&mut self, machine: &mut Machine<'_>, known: Known<'_>, changed: u128) -> Result<Flow> {

@@ -10,7 +10,8 @@ mod table;
 mod watch;
 mod workers;
 
-use std::sync::atomic::AtomicBool;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
 pub use outcome::{
@@ -69,7 +70,7 @@ impl<'a> Run<'a> {
         let (plan, options) = (self.plan(), self.options);
         let check_deadlock = options.check_deadlock.unwrap_or(self.model.config().check_deadlock);
         let mut machine = Machine::new(&plan.pool.program);
-        machine.interrupt = Some(&self.watch.interrupt);
+        machine.interrupt = Arc::downgrade(&self.watch.interrupt);
         machine.context.started = Some(self.watch.started);
         machine.context.simulating = options.simulation.is_some();
         machine.context.check_deadlock = check_deadlock;
@@ -90,6 +91,7 @@ impl<'a> Run<'a> {
             keep_going: options.keep_going,
             deadlock_is_violation,
             interrupt: &self.watch.interrupt,
+            max_initial: options.max_states.filter(|_| options.simulation.is_none()).unwrap_or(u64::MAX),
         };
         let mut expanders = self.expanders(&rules, machine);
         match options.simulation {
@@ -155,7 +157,7 @@ impl<'a> Run<'a> {
     fn violated(
         &mut self,
         kind: ViolationKind,
-        name: std::sync::Arc<str>,
+        name: Arc<str>,
         span: specula_tla::Span,
         behavior: Option<Behavior>,
     ) -> Flow {
@@ -181,7 +183,10 @@ impl<'a> Run<'a> {
                 self.violated(*kind, name.clone(), *span, behavior())
             }
             Cause::Deadlock => self.deadlock(behavior),
-            Cause::Failed { error, .. } if error.kind() == ErrorKind::Interrupted => {
+            // An interruption inside a deferred value can surface as another error.
+            Cause::Failed { error, .. }
+                if error.kind() == ErrorKind::Interrupted || self.watch.interrupt.load(Relaxed) =>
+            {
                 self.outcome.stopped = self.watch.reason().or(Some(Stop::Cancelled));
                 Flow::Stop
             }

@@ -16,7 +16,7 @@ pub struct CheckOptions {
     pub max_depth: Option<usize>,
     pub max_states: Option<u64>,
     pub max_time: Option<Duration>,
-    /// In bytes, of the whole process.
+    /// In bytes, of the whole process. On Linux the default is three quarters of what the machine has.
     pub max_memory: Option<u64>,
     /// Go on after a violation, and report each property once.
     pub keep_going: bool,

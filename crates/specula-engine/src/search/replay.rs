@@ -1,5 +1,7 @@
 //! Takes steps a second time, with their labels, to rebuild the behaviours that the search did not keep.
 
+use std::sync::Weak;
+
 use super::expand::{Expander, Rules};
 use crate::liveness::Lasso;
 use crate::model::{Plan, label};
@@ -14,7 +16,7 @@ pub(super) struct Replayer<'a> {
 impl<'a> Replayer<'a> {
     pub(super) fn new(rules: &'a Rules<'a>, context: &Context) -> Self {
         let mut expander = Expander::new(rules, Machine::new(&rules.plan.pool.program));
-        expander.machine.interrupt = None;
+        expander.machine.interrupt = Weak::new();
         expander.machine.context = Context { muted: true, ..context.clone() };
         Self { plan: rules.plan, expander }
     }

@@ -1,8 +1,8 @@
 //! Watches the clock, the memory and the caller's flag, so that even one long evaluation can be stopped.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::{Duration, Instant};
 
 use super::{CheckOptions, Stop};
@@ -10,24 +10,27 @@ use super::{CheckOptions, Stop};
 pub(super) const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
+/// Ending as incomplete, with what is known, beats being killed for lack of memory.
+static DEFAULT_MEMORY: LazyLock<Option<u64>> = LazyLock::new(|| {
+    let first_number = |path| {
+        std::fs::read_to_string(path).ok()?.split_whitespace().find_map(|word| word.parse::<u64>().ok())
+    };
+    let physical = first_number("/proc/meminfo").map(|kibibytes| kibibytes * 1024);
+    physical.into_iter().chain(first_number("/sys/fs/cgroup/memory.max")).min().map(|bytes| bytes / 4 * 3)
+});
+
 pub(super) struct Watch<'a> {
     options: &'a CheckOptions,
     cancel: &'a AtomicBool,
     pub started: Instant,
     /// What the evaluators look at.
-    pub interrupt: AtomicBool,
+    pub interrupt: Arc<AtomicBool>,
     reason: OnceLock<Stop>,
 }
 
 impl<'a> Watch<'a> {
     pub(super) fn new(options: &'a CheckOptions, cancel: &'a AtomicBool) -> Self {
-        Self {
-            options,
-            cancel,
-            started: Instant::now(),
-            interrupt: AtomicBool::new(false),
-            reason: OnceLock::new(),
-        }
+        Self { options, cancel, started: Instant::now(), interrupt: Arc::default(), reason: OnceLock::new() }
     }
 
     pub(super) fn during(&self, work: impl FnOnce()) {
@@ -54,7 +57,7 @@ impl<'a> Watch<'a> {
             Stop::Cancelled
         } else if self.options.max_time.is_some_and(|limit| self.started.elapsed() >= limit) {
             Stop::Time
-        } else if self.options.max_memory.is_some_and(exceeds) {
+        } else if self.options.max_memory.or_else(|| *DEFAULT_MEMORY).is_some_and(exceeds) {
             Stop::Memory
         } else {
             return;

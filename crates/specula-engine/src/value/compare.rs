@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::{Entries, Items, Name, Repr, Value};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// Values of different kinds are incomparable in TLA+; the total order sorts them like this.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,7 +27,8 @@ impl PartialEq for Value {
         match (&self.0, &other.0) {
             (Repr::Int(a), Repr::Int(b)) => a == b,
             (Repr::Str(a), Repr::Str(b)) | (Repr::Model(a), Repr::Model(b)) => a == b,
-            _ => self.eq_other(other),
+            (Repr::Int(_) | Repr::Str(_) | Repr::Model(_), _) => false,
+            _ => self.descend(|| self.eq_other(other)),
         }
     }
 }
@@ -40,7 +41,7 @@ impl Ord for Value {
         match (&self.0, &other.0) {
             (Repr::Int(a), Repr::Int(b)) => a.cmp(b),
             (Repr::Str(a), Repr::Str(b)) | (Repr::Model(a), Repr::Model(b)) => a.cmp(b),
-            _ => self.cmp_other(other),
+            _ => self.descend(|| self.cmp_other(other)),
         }
     }
 }
@@ -80,6 +81,12 @@ impl Value {
             Repr::Lazy(lazy) if !lazy.is_set() => Kind::Function,
             Repr::Set(_) | Repr::Lazy(_) => Kind::Set,
         }
+    }
+
+    /// Runs a comparison that may recurse into this value's parts.
+    #[inline(never)]
+    fn descend<T>(&self, compare: impl FnOnce() -> T) -> T {
+        if self.kind() >= Kind::Function { crate::with_stack(compare) } else { compare() }
     }
 
     fn eq_other(&self, other: &Self) -> bool {
@@ -138,7 +145,9 @@ impl Value {
 
     #[cold]
     pub(super) fn incomparable(&self, other: &Self) -> Error {
-        let undefined = |value: &Self| value.clone().evaluated().err();
+        let too_large =
+            |value: &Self| value.clone().explicit().err().filter(|error| error.kind() != ErrorKind::Model);
+        let undefined = |value: &Self| value.clone().evaluated().err().or_else(|| too_large(value));
         undefined(self).or_else(|| undefined(other)).unwrap_or_else(|| {
             Error::model(format!("cannot compare {} with {}", self.brief(), other.brief()))
         })
@@ -150,7 +159,7 @@ impl Value {
             (Repr::Int(a), Repr::Int(b)) => Some(a == b),
             (Repr::Str(a), Repr::Str(b)) => Some(a == b),
             (Repr::Model(a), Repr::Model(b)) if a == b => Some(true),
-            _ => self.decide_other(other),
+            _ => self.descend(|| self.decide_other(other)),
         }
     }
 

@@ -17,7 +17,7 @@ fn list<T>(
     f.write_str(open)?;
     for (index, item) in items.into_iter().enumerate() {
         f.write_str(if index == 0 { "" } else { separator })?;
-        write(item, f)?;
+        crate::with_stack(|| write(item, f))?;
     }
     f.write_str(close)
 }

@@ -59,6 +59,28 @@ fn items(values: impl ExactSizeIterator<Item = Value>) -> Items {
     ThinArc::from_header_and_iter(HashCell::default(), values)
 }
 
+/// Values may nest deeper than the stack allows a plain recursive drop to follow.
+impl Drop for Value {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if matches!(self.0, Repr::Tuple(_) | Repr::Set(_) | Repr::Map(_) | Repr::Lazy(_)) {
+            release(std::mem::replace(&mut self.0, Repr::False));
+        }
+    }
+}
+
+#[inline(never)]
+fn release(repr: Repr) {
+    let is_last = match &repr {
+        Repr::Tuple(items) | Repr::Set(items) => ThinArc::strong_count(items) == 1,
+        Repr::Map(map) => ThinArc::strong_count(map) == 1,
+        _ => true,
+    };
+    if is_last {
+        crate::with_stack(|| drop(repr));
+    }
+}
+
 /// What a value is, for reading. Finite symbolic sets show their elements.
 #[derive(Clone, Copy, Debug)]
 pub enum View<'a> {
@@ -219,7 +241,7 @@ impl Value {
         let value = self.clone().explicit()?;
         let domain = value.domain().unwrap_or_else(|_| value.clone());
         let parts = domain.as_set()?.iter().chain(value.values().unwrap_or_default());
-        parts.into_iter().try_for_each(Self::require_listable)
+        crate::with_stack(|| parts.into_iter().try_for_each(Self::require_listable))
     }
 
     /// Brings out the error in a finite function or set that was left to be computed where it is used.
@@ -227,7 +249,8 @@ impl Value {
         match &self.0 {
             Repr::Tuple(_) | Repr::Map(_) => {
                 let parts = self.values()?.iter().filter(|part| part.is_function() || part.is_symbolic());
-                parts.cloned().try_for_each(|part| part.evaluated().map(drop)).map(|()| self)
+                crate::with_stack(|| parts.cloned().try_for_each(|part| part.evaluated().map(drop)))
+                    .map(|()| self)
             }
             Repr::Lazy(lazy) if lazy.domain().is_some_and(Self::is_small_set) => self.explicit()?.evaluated(),
             Repr::Lazy(lazy) if matches!(lazy.form, symbolic::Symbolic::Custom(_)) => {

@@ -42,7 +42,10 @@ impl ChoiceOrder {
     }
 
     pub fn compare(&self, a: &Value, b: &Value) -> Ordering {
-        let (a, b) = (a.listed(), b.listed());
+        crate::with_stack(|| self.compare_listed(a.listed(), b.listed()))
+    }
+
+    fn compare_listed(&self, a: &Value, b: &Value) -> Ordering {
         match (&a.0, &b.0) {
             (Repr::Str(a), Repr::Str(b)) | (Repr::Model(a), Repr::Model(b)) => {
                 self.rank(*a).cmp(&self.rank(*b)).then_with(|| a.cmp(b))

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use super::compare::Kind;
 use super::set::all;
 use super::{Repr, Shape, Value, hash};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// The most elements that a set may have when it is held in memory.
 pub const MAX_SET_SIZE: u128 = 10_000_000;
@@ -70,7 +70,14 @@ impl Lazy {
     }
 
     pub(super) fn expanded(&self) -> Result<&Value> {
-        self.expansion.get_or_init(|| self.form.expand()).as_ref().map_err(Error::clone)
+        let expansion = match self.expansion.get() {
+            Some(known) => known,
+            None => match crate::with_stack(|| self.form.expand()) {
+                Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
+                computed => self.expansion.get_or_init(|| computed),
+            },
+        };
+        expansion.as_ref().map_err(Error::clone)
     }
 
     /// Tells apart values that cannot be listed. Those defined by code equal only themselves.
@@ -116,6 +123,10 @@ impl Symbolic {
     }
 
     pub(super) fn contains(&self, element: &Value) -> Result<bool> {
+        if self.is_convex() { self.decide(element) } else { crate::with_stack(|| self.decide(element)) }
+    }
+
+    fn decide(&self, element: &Value) -> Result<bool> {
         if let Some(kind) = self.element_kind().filter(|&kind| element.kind() != kind) {
             if element.comparable_with(kind) {
                 return Ok(false);
@@ -156,7 +167,7 @@ impl Symbolic {
 
     pub(super) fn size(&self) -> Option<u128> {
         let power = |base: u128, exponent: u128| base.saturating_pow(exponent.min(u32::MAX.into()) as u32);
-        let size = |set: &Value| set.cardinality().ok();
+        let size = |set: &Value| crate::with_stack(|| set.cardinality().ok());
         match self {
             Self::Interval(low, high) => Some(high.abs_diff(*low) + 1),
             Self::Subsets(base) => Some(power(2, size(base)?)),
@@ -173,7 +184,7 @@ impl Symbolic {
     }
 
     pub(super) fn is_finite(&self) -> Option<bool> {
-        let finite = |set: &Value| set.is_finite().ok();
+        let finite = |set: &Value| crate::with_stack(|| set.is_finite().ok());
         match self {
             _ if self.size().is_some() => Some(true),
             Self::Nat | Self::Int | Self::Real | Self::Strings => Some(false),

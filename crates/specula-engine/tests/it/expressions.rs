@@ -109,6 +109,19 @@ fn runaway_recursion_is_refused() {
 }
 
 #[test]
+fn values_may_nest_as_deeply_as_recursion_goes() {
+    let nest = "RECURSIVE Nest(_)\nNest(n) == IF n = 0 THEN <<>> ELSE <<Nest(n - 1)>>";
+    gives(nest, "<<Nest(20000) = Nest(20000), Cardinality({Nest(20000), Nest(19999)})>>", "<<TRUE, 2>>");
+    assert_eq!(evaluate(nest, "Nest(20000)").unwrap().to_string().len(), 4 * 20001);
+    fails(
+        "RECURSIVE Double(_)\nDouble(s) == Double(s \\o s)",
+        r#"Double("abcdefgh")"#,
+        ErrorKind::Limit,
+        "10000000",
+    );
+}
+
+#[test]
 fn operators_are_arguments() {
     gives("Twice(F(_), x) == F(F(x))", r"{Twice(LAMBDA y : y * k, 1) : k \in 2..3}", "{4, 9}");
     gives("a ++ b == a + 2 * b\nOn(F(_, _)) == F(1, 2)", "On(++)", "5");

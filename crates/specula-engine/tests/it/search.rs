@@ -87,6 +87,12 @@ fn bounds_pass_and_say_so_but_limits_are_incomplete() {
     let outcome = check(&endless, &CheckOptions::default(), &mut |_| {}, &AtomicBool::new(true));
     assert_eq!((outcome.verdict(), outcome.stopped), (Verdict::Incomplete, Some(Stop::Cancelled)));
 
+    let wide = model("VARIABLE x\nInit == x \\in 1..2000000000\nNext == x' = x", INIT_NEXT);
+    assert_eq!(
+        run_with(&wide, &CheckOptions { max_states: Some(9), ..CheckOptions::default() }).distinct_states,
+        9
+    );
+
     let exact = model("VARIABLE x\nInit == x = 0\nNext == x' = (x + 1) % 3", INIT_NEXT);
     let outcome = run_with(
         &exact,
@@ -97,12 +103,11 @@ fn bounds_pass_and_say_so_but_limits_are_incomplete() {
 
 #[test]
 fn the_time_limit_stops_one_long_evaluation() {
-    let slow = model(r"ASSUME \A a, b, c \in 1..100000 : a + b + c > 0", "");
-    let outcome = run_with(
-        &slow,
-        &CheckOptions { max_time: Some(Duration::from_millis(1)), ..CheckOptions::default() },
-    );
-    assert_eq!((outcome.verdict(), outcome.stopped), (Verdict::Incomplete, Some(Stop::Time)));
+    let options = CheckOptions { max_time: Some(Duration::from_millis(1)), ..CheckOptions::default() };
+    for slow in [r"\A a, b, c \in 1..100000 : a + b + c > 0", r"{n \in 1..4000000000 : n < 0} = {}"] {
+        let outcome = run_with(&model(&format!("ASSUME {slow}"), ""), &options);
+        assert_eq!((outcome.verdict(), outcome.stopped), (Verdict::Incomplete, Some(Stop::Time)), "{slow}");
+    }
 }
 
 #[test]
