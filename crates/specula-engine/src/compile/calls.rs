@@ -289,14 +289,11 @@ impl<'s> Compiler<'s> {
             facts,
             body: None,
         });
-        let lowered = self.owned_by(Some(index), |this| {
-            this.deeper(def.span, |this| def.expr().map(|body| lower(this, body, &home)))
+        let undefined = || Expr::fail(Error::unsupported("this operator has no definition here"), def.span);
+        let lowered = def.expr().ok_or_else(undefined).and_then(|body| {
+            self.owned_by(Some(index), |this| this.deeper(def.span, |this| lower(this, body, &home)))
         });
-        let (params, body) = lowered
-            .map_or_else(|failure| Some((Vec::new(), Routine::Value(failure))), |done| done)
-            .unwrap_or_else(|| {
-                (Vec::new(), Routine::Value(Expr::fail(Error::unsupported("no definition"), def.span)))
-            });
+        let (params, body) = lowered.unwrap_or_else(|failure| (Vec::new(), Routine::Value(failure)));
         let facts = match &body {
             Routine::Value(expr) => expr.facts,
             Routine::Action(act) => act.facts(&self.procedures),

@@ -73,15 +73,18 @@ pub(crate) struct Current {
     pub(super) named: bool,
 }
 
+/// A site that a step went through, with the values of its arguments.
+pub(crate) type Passage = (u32, Vec<Value>);
+
 /// What is recorded when steps are labelled or explained.
 #[derive(Default)]
 pub(crate) struct Tracer {
     /// The sites passed so far, with their arguments.
-    pub sites: Vec<(u32, Vec<Value>)>,
+    pub sites: Vec<Passage>,
     pub passed: Vec<Span>,
     pub assigned_by: FxHashMap<usize, Span>,
     /// Each with the site and arguments of its label, which the model turns into names.
-    pub branches: Vec<(Option<(u32, Vec<Value>)>, Branch)>,
+    pub branches: Vec<(Option<Passage>, Branch)>,
 }
 
 pub(crate) struct Machine<'p> {
@@ -272,7 +275,7 @@ impl<'p> Machine<'p> {
     }
 
     /// The site and arguments of the step being built, while tracing.
-    pub(crate) fn traced_label(&self) -> Option<(u32, Vec<Value>)> {
+    pub(crate) fn traced_label(&self) -> Option<Passage> {
         let site = self.action.site?;
         self.tracer.as_ref()?.sites.iter().find(|(id, _)| *id == site).cloned()
     }

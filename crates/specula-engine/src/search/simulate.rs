@@ -52,8 +52,15 @@ struct Walk {
     problems: Vec<(Cause, Vec<State>)>,
     /// Each with the index of its temporal property, and its states.
     lassos: Vec<(usize, Lasso, Vec<State>)>,
-    /// For each explored state: its atoms, those of its stuttering step, and its steps.
-    nodes: Vec<(Bits, Bits, Vec<(u64, Bits)>)>,
+    nodes: Vec<Node>,
+}
+
+/// The atoms that hold of an explored state, of its stuttering step, and of its steps by their target.
+#[derive(Default)]
+struct Node {
+    state: Bits,
+    stutter: Bits,
+    edges: Vec<(u64, Bits)>,
 }
 
 pub(super) fn search<'e>(
@@ -201,7 +208,11 @@ impl Walk {
                 }
                 Event::Done { generated, atoms } => {
                     self.generated += generated;
-                    self.nodes.extend(atoms.map(|atoms| (atoms.0, atoms.1, mem::take(&mut edges))));
+                    self.nodes.extend(atoms.map(|atoms| Node {
+                        state: atoms.0,
+                        stutter: atoms.1,
+                        edges: mem::take(&mut edges),
+                    }));
                 }
             }
         }
@@ -220,7 +231,7 @@ impl Walk {
         let mut graph = Graph::default();
         graph.initial = 1;
         for &position in &positions {
-            let (state, stutter, edges) = mem::take(&mut self.nodes[position]);
+            let Node { state, stutter, edges } = mem::take(&mut self.nodes[position]);
             graph.add_node(
                 &state,
                 stutter,
