@@ -65,6 +65,29 @@ impl Configurer<'_> {
             }
         }
         self.redirect_qualified_calls();
+        assignments.iter().for_each(|assignment| self.warn_of_cycle(assignment));
+    }
+
+    fn warn_of_cycle(&mut self, assignment: &Assignment) {
+        let (target, Replacement::Definition(name)) = (&assignment.target, &assignment.replacement) else {
+            return;
+        };
+        let (Some(def), Some(replacement)) = (self.spec.lookup(&target.name), self.spec.lookup(&name.name))
+        else {
+            return;
+        };
+        if assignment.module.is_none()
+            && def != replacement
+            && self.spec.reachable([replacement]).contains(&def)
+        {
+            let message = format!("`{1}` uses `{0}`, which now means `{1}` itself", target.name, name.name);
+            let help = format!(
+                "to reach the original, define `I == INSTANCE {}` and write `I!{}`",
+                self.spec[def].module, target.name
+            );
+            let warning = Diagnostic::warning(message, target.span.to(name.span));
+            self.spec.warnings.push(warning.with_code("cfg-override-cycle").with_help(help));
+        }
     }
 
     /// Applies all entries for one name: a table of its values, or else the last of them.

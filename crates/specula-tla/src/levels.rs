@@ -104,12 +104,12 @@ impl Checker<'_> {
                 Shape { level, params }
             }
         };
-        self.refuse_primed_recursion(def);
         let changed = shape != self.shapes[def.index()] || limits != self.limits_of(def);
         self.unsettled |= changed && self.read[def.index()];
         let defined = &mut self.spec.defs[def.index()];
         (defined.body, defined.level) = (body, shape.level);
         self.shapes[def.index()] = shape;
+        self.refuse_primed_recursion(def);
     }
 
     /// TLA+ lets no recursive operator prime an argument, so the engine may pass them by value.
@@ -223,15 +223,15 @@ impl Checker<'_> {
                 Shape::at(Level::Temporal)
             }
             ExprKind::ActionOrStutter { action, subscript }
-            | ExprKind::ActionAndChange { action, subscript } => {
+            | ExprKind::ActionAndChange { action, subscript }
+            | ExprKind::Fairness { action, subscript, .. } => {
                 self.limited(action, Level::Action, STEP);
                 self.limited(subscript, Level::State, SUBSCRIPT);
-                Shape::at(Level::Action)
-            }
-            ExprKind::Fairness { action, subscript, .. } => {
-                self.limited(action, Level::Action, STEP);
-                self.limited(subscript, Level::State, SUBSCRIPT);
-                Shape::at(Level::Temporal)
+                Shape::at(if matches!(expr.kind, ExprKind::Fairness { .. }) {
+                    Level::Temporal
+                } else {
+                    Level::Action
+                })
             }
             ExprKind::Enabled { action, .. } => {
                 self.limited(action, Level::Action, STEP);

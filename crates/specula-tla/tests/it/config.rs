@@ -90,6 +90,15 @@ fn a_value_for_nothing_is_a_warning_unless_it_declares_a_model_value() {
 }
 
 #[test]
+fn an_override_that_uses_what_it_replaces_is_a_warning() {
+    let (spec, _) = load_text(&module("Op == 1\nWrapped == {Op}"), "CONSTANT Op <- Wrapped").unwrap();
+    assert_eq!(
+        brief(&spec.sources, &spec.warnings[0]),
+        "Op <- Wrapped: `Wrapped` uses `Op`, which now means `Wrapped` itself"
+    );
+}
+
+#[test]
 fn an_override_that_an_instance_would_rewrite_is_unsupported() {
     let text =
         module("EXTENDS Base\nVARIABLE y\nI == INSTANCE Base WITH x <- y\nOther == x = 2\nInv == I!Outer");
