@@ -67,6 +67,7 @@ fn implement(input: &DeriveInput, options: &StateOptions) -> Result<TokenStream>
         .as_ref()
         .map(|id| observe(quote!(&(#id)), &out))
         .map_or(quote!(false), |id| quote!(#id; true));
+    let type_hash = own_name.bytes().fold(0u16, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
     let invariants = invariant::probe(&quote!(self), &peers, &out);
     let (name, (generics, arguments, bounds)) = (&input.ident, input.generics.split_for_impl());
     Ok(quote! {
@@ -88,6 +89,8 @@ fn implement(input: &DeriveInput, options: &StateOptions) -> Result<TokenStream>
             #[allow(deprecated)]
             impl #generics #private::State for #name #arguments #bounds {
                 fn variables(&self, #out: &mut #private::Encoder) { #variables }
+
+                fn type_hash(&self) -> #private::u16 { #type_hash }
 
                 fn id(&self, #out: &mut #private::Encoder) -> #private::bool { #id }
 

@@ -6,20 +6,21 @@ pub use std::string::String;
 pub use std::vec::Vec;
 pub use std::option::Option::{None, Some};
 pub use std::ops::ControlFlow::{Break, Continue};
-pub use std::primitive::{bool, str};
+pub use std::primitive::{bool, str, u16};
 
 pub use specula_trace::Kind;
 
 pub use crate::__specula_observe as observe;
 pub use crate::driver::Peers;
 pub use crate::harness::harness;
-pub use crate::observe::{Encoder, Observe, Probe, State, project};
-pub use crate::record::{Operation, Site, Step, address_of, type_name_of};
+pub use crate::observe::{Encoder, Observe, Probe, State, project, this};
+pub use crate::record::{Adopted, Operation, Parent, Site, Step, address_of, type_name_of};
 pub use crate::shim::{Access, Awaited, Branch, FromResidual, choose, lock_taken};
 
 /// The traits through which a [`Probe`] finds the best treatment for a type. They have no names here, so
 /// that they shadow none of the user's.
 pub mod probes {
-    pub use crate::observe::probes::{IsNotState as _, IsState as _, Opaque as _, Shape as _, Whole as _};
+    pub use crate::observe::probes::{IsNotState as _, IsState as _, Opaque as _, Shape as _, ShapeOfPair as _, Whole as _};
+    pub use crate::observe::probes::{OpaqueLeaf as _, WholeLeaf as _};
     pub use crate::shim::probes::*;
 }

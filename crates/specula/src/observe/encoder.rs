@@ -1,21 +1,25 @@
-//! Writes JSON straight into a reused buffer, so that recording a step does not allocate.
+//! Packs values straight into a reused buffer, so that recording a step does not allocate.
 
-use specula_trace::{Value, write_json_string};
+use specula_trace::Value;
+use specula_trace::packed::{Reader, tag};
 
 use crate::run;
 
 /// Ends cycles of `Rc`, and stays within what the reader accepts.
 const MAX_DEPTH: u32 = 40;
+/// Ends cycles that branch. Past this many bytes of one event, whatever has parts is recorded as unknown.
+const MAX_BYTES: usize = 1 << 20;
 
 /// How much of the state may be read without racing or locking.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Sight {
     /// Plain data, and the lock that the step holds.
-    #[default]
     Plain,
     /// Through `&self`: atomics too. The reader drops them if another step overlapped.
     Shared,
-    /// Through `&mut self`: also projections, and the atomics that it owns.
+    /// An argument, a result or the data of a held lock: plain data and projections.
+    Owned,
+    /// Through `&mut self`: projections, and the atomics and locks that it owns.
     Exclusive,
     /// Under a driver, where nobody else runs: everything.
     Everything,
@@ -30,13 +34,11 @@ pub(crate) struct Verdict {
     pub(crate) holds: Option<bool>,
 }
 
-/// Every value is written with a comma after it; closing a bracket takes the last one back.
-#[derive(Default)]
 pub struct Encoder {
-    pub(crate) text: String,
+    pub(crate) bytes: Vec<u8>,
     pub(crate) sight: Sight,
     /// The address of the lock that the step holds (0 if none), and its data.
-    pub(crate) held: (usize, String),
+    held: (usize, Vec<u8>),
     /// A lock that was to be read is held by a parked actor.
     pub(crate) met_busy_lock: bool,
     pub(crate) failed_projection: Option<String>,
@@ -45,110 +47,131 @@ pub struct Encoder {
     depth: u32,
 }
 
+impl Default for Encoder {
+    fn default() -> Encoder {
+        Encoder::seeing(Sight::Plain)
+    }
+}
+
 impl Encoder {
-    pub(crate) fn seeing(sight: Sight) -> Encoder {
-        Encoder { sight, ..Encoder::default() }
+    pub(crate) const fn seeing(sight: Sight) -> Encoder {
+        Encoder {
+            bytes: Vec::new(),
+            sight,
+            held: (0, Vec::new()),
+            met_busy_lock: false,
+            failed_projection: None,
+            checks: None,
+            depth: 0,
+        }
+    }
+
+    /// From now on it looks into nothing, because nobody will read it.
+    pub(crate) fn give_up(&mut self) {
+        self.depth = MAX_DEPTH;
     }
 
     /// The value that `write` records; unknown if it records none.
     pub(crate) fn value(&mut self, write: impl FnOnce(&mut Encoder)) -> Value {
-        let start = self.text.len();
+        let start = self.bytes.len();
         write(self);
-        self.take_value(start)
-    }
-
-    fn take_value(&mut self, start: usize) -> Value {
-        let value = Value::from_json(self.text[start..].trim_end_matches(','));
-        self.text.truncate(start);
+        let value = Reader(&self.bytes[start..]).value();
+        self.bytes.truncate(start);
         value.unwrap_or(Value::Unknown)
     }
 
     #[inline]
-    pub(crate) fn raw(&mut self, json: &str) {
-        self.text.push_str(json);
+    pub(crate) fn byte(&mut self, byte: u8) -> &mut Self {
+        self.bytes.push(byte);
+        self
     }
 
     #[inline]
-    pub(crate) fn close(&mut self, bracket: &str) {
-        if self.text.as_bytes().last() == Some(&b',') {
-            self.text.pop();
+    pub(crate) fn number(&mut self, number: u64) {
+        if number <= u64::from(u8::MAX - tag::ZERO) {
+            self.bytes.push(number as u8 + tag::ZERO);
+        } else if let Ok(narrow) = u32::try_from(number) {
+            self.byte(tag::U32).bytes.extend_from_slice(&narrow.to_le_bytes());
+        } else {
+            self.byte(tag::U64).bytes.extend_from_slice(&number.to_le_bytes());
         }
-        self.text.push_str(bracket);
     }
 
     #[inline]
-    pub(crate) fn digits(&mut self, number: impl itoa::Integer) {
-        self.text.push_str(itoa::Buffer::new().format(number));
-        self.text.push(',');
+    pub(crate) fn digits<N: TryInto<i128>>(&mut self, number: N) {
+        match number.try_into() {
+            Ok(wide) => match u64::try_from(wide) {
+                Ok(number) => self.number(number),
+                Err(_) => self.byte(tag::I128).bytes.extend_from_slice(&wide.to_le_bytes()),
+            },
+            Err(_) => self.opaque::<N>(),
+        }
     }
 
     #[inline]
-    fn nest(&mut self, open: &str, close: &str, content: impl FnOnce(&mut Self)) {
-        if self.depth >= MAX_DEPTH {
+    fn nest(&mut self, tag: u8, content: impl FnOnce(&mut Self)) {
+        // A driver's search for invariants must reach every nested type, however large the state.
+        if self.depth >= MAX_DEPTH || (self.bytes.len() > MAX_BYTES && self.checks.is_none()) {
             return self.unknown();
         }
         self.depth += 1;
-        self.raw(open);
-        content(self);
-        self.close(close);
+        content(self.byte(tag));
+        self.byte(tag::END);
         self.depth -= 1;
     }
 
     #[inline]
     pub fn unknown(&mut self) {
-        self.raw("null,");
+        self.byte(tag::UNKNOWN);
     }
 
     pub fn opaque<T: ?Sized>(&mut self) {
-        self.nest("{\"#unserializable\":", "},", |out| out.string(std::any::type_name::<T>()));
+        self.byte(tag::OPAQUE).string(std::any::type_name::<T>());
     }
 
+    #[inline(always)]
     pub fn string(&mut self, text: &str) {
-        write_json_string(&mut self.text, text);
-        self.text.push(',');
+        self.byte(tag::STRING).number(text.len() as u64);
+        self.bytes.extend_from_slice(text.as_bytes());
     }
 
     #[inline]
     pub fn record(&mut self, fields: impl FnOnce(&mut Self)) {
-        self.nest("{", "},", fields);
+        self.nest(tag::RECORD, fields);
     }
 
-    /// Starts a field. The name is an identifier, so it needs no escapes.
-    #[inline]
+    /// Starts a field.
+    #[inline(always)]
     pub fn key(&mut self, name: &str) -> &mut Self {
-        self.text.push('"');
-        self.raw(name);
-        self.raw("\":");
+        self.string(name);
         self
     }
 
+    #[inline]
     pub fn tuple(&mut self, items: impl FnOnce(&mut Self)) {
-        self.nest("{\"#tup\":[", "]},", items);
+        self.nest(tag::TUPLE, items);
     }
 
     pub(crate) fn sequence(&mut self, items: impl FnOnce(&mut Self)) {
-        self.nest("[", "],", items);
+        self.nest(tag::SEQUENCE, items);
     }
 
     pub(crate) fn set(&mut self, items: impl FnOnce(&mut Self)) {
-        self.nest("{\"#set\":[", "]},", items);
+        self.nest(tag::SET, items);
     }
 
     pub(crate) fn map(&mut self, entries: impl FnOnce(&mut Self)) {
-        self.nest("{\"#map\":[", "]},", entries);
+        self.nest(tag::MAP, entries);
     }
 
     /// Writes the fields of the record that `write` records into the enclosing record.
     pub fn flatten(&mut self, name: &str, write: impl FnOnce(&mut Self)) {
-        let start = self.text.len();
+        let start = self.bytes.len();
+        let value = self.key(name).bytes.len();
         write(self);
-        let written = &self.text[start..];
-        if written.starts_with('{') && !written.starts_with("{\"#") {
-            self.text.truncate(self.text.len() - "},".len());
-            self.text.remove(start);
-            self.raw(if self.text.len() > start { "," } else { "" });
-        } else {
-            self.text.insert_str(start, &format!("\"{name}\":"));
+        if self.bytes.get(value) == Some(&tag::RECORD) {
+            self.bytes.pop();
+            self.bytes.drain(start..=value);
         }
     }
 
@@ -158,38 +181,66 @@ impl Encoder {
             Value::Seq(items) | Value::Set(items) => self.digits(items.len()),
             Value::Map(entries) => self.digits(entries.len()),
             Value::Str(text) => self.digits(text.len()),
-            other => self.raw(&(other.to_json() + ",")),
+            Value::Opaque(name) => self.byte(tag::OPAQUE).string(&name),
+            _ => self.unknown(),
         }
+    }
+
+    #[inline]
+    pub(crate) fn with_sight(&mut self, sight: Sight, write: impl FnOnce(&mut Self)) {
+        let earlier = std::mem::replace(&mut self.sight, sight);
+        write(self);
+        self.sight = earlier;
+    }
+
+    /// Lets `write` see the data of the lock at `lock`, which `data` records.
+    pub(crate) fn holding(
+        &mut self,
+        lock: usize,
+        data: impl FnOnce(&mut Self),
+        write: impl FnOnce(&mut Self),
+    ) {
+        let start = self.bytes.len();
+        self.with_sight(Sight::Owned, data);
+        self.held.0 = lock;
+        self.held.1.clear();
+        self.held.1.extend_from_slice(&self.bytes[start..]);
+        self.bytes.truncate(start);
+        self.with_sight(Sight::Plain, write);
+        self.held.0 = 0;
+    }
+
+    /// Whether an atomic, or a cell that is set once, may be read.
+    #[inline]
+    pub(crate) fn sees_atomics(&self) -> bool {
+        !matches!(self.sight, Sight::Plain | Sight::Owned)
     }
 
     /// Runs a projection of the user's, which may lock, only where nothing can race with it.
     pub fn projection(&mut self, write: impl FnOnce(&mut Self)) {
-        if !matches!(self.sight, Sight::Exclusive | Sight::Everything) {
+        if matches!(self.sight, Sight::Plain | Sight::Shared) {
             return self.unknown();
         }
-        let (start, depth) = (self.text.len(), self.depth);
+        let (start, depth, sight) = (self.bytes.len(), self.depth, self.sight);
         match run::observing(|| write(self)) {
             Ok(()) => return,
             Err(run::Interruption::Abandoned) => self.met_busy_lock = true,
             Err(run::Interruption::Panic(failure)) => self.failed_projection = Some(failure.message),
         }
-        self.depth = depth;
-        self.text.truncate(start);
+        (self.depth, self.sight) = (depth, sight);
+        self.bytes.truncate(start);
         self.unknown();
     }
 
     /// Records what other threads can reach too, even if the step has `&mut self`.
     #[inline]
     pub(crate) fn aliased(&mut self, write: impl FnOnce(&mut Self)) {
-        let sight = self.sight;
-        if sight == Sight::Exclusive {
-            self.sight = Sight::Plain;
-        }
-        write(self);
-        self.sight = sight;
+        let is_ours_alone = matches!(self.sight, Sight::Owned | Sight::Exclusive);
+        self.with_sight(if is_ours_alone { Sight::Plain } else { self.sight }, write);
     }
 
-    /// Records the data behind `lock`, if it is in sight. `try_lock` is called only under a driver.
+    /// Records the data behind `lock`, if it is in sight. `try_lock` is called only where no other thread runs
+    /// or can reach the lock.
     pub(crate) fn locked<L: ?Sized, G>(
         &mut self,
         lock: &L,
@@ -197,9 +248,9 @@ impl Encoder {
         write: impl FnOnce(&G, &mut Self),
     ) {
         if self.held.0 == crate::record::address_of(lock) {
-            return self.text.push_str(&self.held.1);
+            return self.bytes.extend_from_slice(&self.held.1);
         }
-        if self.sight != Sight::Everything {
+        if !matches!(self.sight, Sight::Exclusive | Sight::Everything) {
             return self.unknown();
         }
         match try_lock() {

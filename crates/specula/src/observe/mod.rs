@@ -1,4 +1,4 @@
-//! Turns the user's values into JSON without asking any trait of them.
+//! Turns the user's values into packed values without asking any trait of them.
 
 mod encoder;
 pub(crate) mod probes;
@@ -22,6 +22,9 @@ pub trait State: Observe {
     /// Writes the record of model variables that the value stands for.
     fn variables(&self, out: &mut Encoder);
 
+    /// Differs between a type and that of its first field.
+    fn type_hash(&self) -> u16;
+
     /// Writes the id of the instance, and says whether the type has one.
     fn id(&self, out: &mut Encoder) -> bool;
 
@@ -38,7 +41,26 @@ pub trait Container {
     fn observe_with(&self, out: &mut Encoder, item: &dyn Fn(&Self::Item, &mut Encoder));
 }
 
-/// Method lookup on `&&&Probe(value)` peels off one `&` after another, so it finds the most specific
+/// A holder of two kinds of thing, such as a map. Only its items are looked into if their type is not marked.
+pub trait Pair {
+    type Item;
+    type Other;
+
+    fn observe_with(
+        &self,
+        out: &mut Encoder,
+        item: &dyn Fn(&Self::Item, &mut Encoder),
+        other: &dyn Fn(&Self::Other, &mut Encoder),
+    );
+}
+
+/// Finds the object behind a receiver such as `&Arc<Self>`, by coercion.
+#[inline]
+pub fn this<T: ?Sized>(object: &T) -> &T {
+    object
+}
+
+/// Method lookup on `&&&&Probe(value)` peels off one `&` after another, so it finds the most specific
 /// of several traits that the value's type allows.
 pub struct Probe<'a, T: ?Sized>(pub &'a T);
 
@@ -53,10 +75,13 @@ pub fn project<'a, T: ?Sized, R>(field: &'a T, view: impl FnOnce(&'a T) -> R) ->
 macro_rules! __specula_observe {
     ($value:expr, $out:expr) => { $crate::__private::observe!(@ [+ + +] $value, $out) };
     (@ [] $value:expr, $out:expr) => {
-        (&&&$crate::__private::Probe($value)).specula_observe($out, &|_, out| out.unknown())
+        (&&&&$crate::__private::Probe($value)).specula_observe($out, |_, out| out.unknown(), |_, out| out.unknown())
     };
     (@ [+ $($depth:tt)*] $value:expr, $out:expr) => {
-        (&&&$crate::__private::Probe($value))
-            .specula_observe($out, &|item, out| $crate::__private::observe!(@ [$($depth)*] item, out))
+        (&&&&$crate::__private::Probe($value)).specula_observe(
+            $out,
+            |item, out| $crate::__private::observe!(@ [$($depth)*] item, out),
+            |other, out| (&&$crate::__private::Probe(other)).specula_leaf(out),
+        )
     };
 }

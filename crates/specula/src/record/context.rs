@@ -1,17 +1,43 @@
 //! The step that a thread is in the middle of.
 
 use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 use std::rc::Rc;
-use std::time::{SystemTime, UNIX_EPOCH};
 
-use specula_trace::{Fields, Kind, Wire, event_from_spool};
+use specula_trace::packed::{Reader, part};
 
 use super::Site;
+use super::process::Process;
 use super::spool::Spool;
 use crate::observe::{Encoder, Sight, State};
 use crate::run::{self, Link};
 
-thread_local!(static CONTEXT: RefCell<Context> = RefCell::default());
+thread_local! {
+    /// It has no destructor, so that the destructors of the user's own thread-locals can still take steps.
+    static CONTEXT: ManuallyDrop<RefCell<Context>> = const { ManuallyDrop::new(RefCell::new(Context::new())) };
+    static FAREWELL: Farewell = const { Farewell };
+}
+
+/// Ends the thread's recording when the thread ends.
+struct Farewell;
+
+impl Drop for Farewell {
+    fn drop(&mut self) {
+        borrow(|context| {
+            if context.link.is_none() {
+                context.close();
+            }
+            context.spool.iter().for_each(Spool::end);
+            std::mem::replace(context, Context { thread: context.thread, ..Context::new() })
+        });
+    }
+}
+
+/// `None` if the recorder itself called the code that got here.
+#[inline]
+fn borrow<R>(work: impl FnOnce(&mut Context) -> R) -> Option<R> {
+    CONTEXT.try_with(|context| Some(work(&mut *context.try_borrow_mut().ok()?))).ok().flatten()
+}
 
 /// Runs `work` unless recording is off, or the recorder itself called the code that got here.
 #[inline]
@@ -19,11 +45,7 @@ pub(crate) fn with_context<R>(work: impl FnOnce(&mut Context) -> R) -> Option<R>
     if !super::is_on() {
         return None;
     }
-    let enter = |context: &RefCell<Context>| {
-        let mut context = context.try_borrow_mut().ok()?;
-        (!context.muted && context.has_sink()).then(|| work(&mut context))
-    };
-    CONTEXT.try_with(enter).ok().flatten()
+    borrow(|context| (!context.muted && context.has_sink()).then(|| work(context))).flatten()
 }
 
 /// How a step takes its place in the order of the trace.
@@ -40,59 +62,88 @@ pub(crate) enum Opening {
 pub(super) struct Open {
     pub(super) site: &'static Site,
     opening: Opening,
-    /// The first tick, and for an exclusive step the tick at which it became so.
-    ticks: [u64; 2],
+    start: u64,
+    /// Its subject's [`identity`]; 0 if it has none.
+    object: u64,
+    /// It has `&mut self`, so what it saw at its start is better than what a lock shows later.
+    owns_object: bool,
+    has_locked: bool,
     /// The first two synchronisation points that an atomic step passed.
     passed: [Option<&'static Site>; 2],
 }
 
-#[derive(Default)]
 pub(crate) struct Context {
     /// Set on the threads of a driver's run, and then there is no spool.
     link: Option<Rc<Link>>,
     spool: Option<Spool>,
+    /// The thread's number in the recording, and that of the thread that spawned its present work.
+    thread: Option<u64>,
+    owner: Option<u64>,
     muted: bool,
     pub(super) open: Option<Open>,
+    /// Counts the steps that have started.
+    pub(super) started: u64,
     /// Inside an action or a `step!`, where further marks are only helpers.
     pub(super) atomic: bool,
     /// The site and address of the lock that the user's next call takes.
     pub(crate) taking: Option<(&'static Site, usize)>,
-    /// The open event so far.
+    /// The parts of the open event so far.
     pub(crate) line: Encoder,
     /// An operation has begun and has no event yet.
     pub(super) entered: bool,
     /// Its arguments, which its first event gets.
     pub(super) entry_args: Encoder,
-    /// The tick of a tentative step that gave way; a tick in no event would look like a lost event.
-    spare_tick: Option<u64>,
-    /// The object and state that this thread's last event ended with, if `&mut self` or `&self` showed them.
-    last_state: (usize, String),
 }
 
 impl Context {
+    const fn new() -> Context {
+        Context {
+            link: None,
+            spool: None,
+            thread: None,
+            owner: None,
+            muted: false,
+            open: None,
+            started: 0,
+            atomic: false,
+            taking: None,
+            line: Encoder::seeing(Sight::Owned),
+            entered: false,
+            entry_args: Encoder::seeing(Sight::Owned),
+        }
+    }
+
     /// Makes the thread part of a driver's run, or no longer so.
     pub(crate) fn attach(link: Option<Rc<Link>>) {
-        CONTEXT.set(Context { link, ..Context::default() });
+        _ = FAREWELL.try_with(|_| ());
+        borrow(|context| {
+            context.spool.iter().for_each(Spool::end);
+            std::mem::replace(context, Context { link, ..Context::new() })
+        });
     }
 
     /// Stops or resumes recording on this thread, and gives the earlier setting.
     pub(crate) fn mute(muted: bool) -> bool {
-        let swap = |context: &RefCell<Context>| {
-            Some(std::mem::replace(&mut context.try_borrow_mut().ok()?.muted, muted))
-        };
-        CONTEXT.try_with(swap).ok().flatten().unwrap_or(false)
+        borrow(|context| std::mem::replace(&mut context.muted, muted)).unwrap_or(false)
     }
 
     #[inline]
     fn has_sink(&mut self) -> bool {
-        if self.link.is_none() && self.spool.is_none() {
-            self.spool = Spool::open();
-            if self.spool.is_none() {
-                run::note_foreign_thread();
-                return false;
-            }
+        self.spool.is_some() || self.link.is_some() || self.open_spool()
+    }
+
+    #[cold]
+    fn open_spool(&mut self) -> bool {
+        let Some(process) = Process::get() else {
+            run::note_foreign_thread();
+            return false;
+        };
+        self.spool = Spool::open(process, *self.thread.get_or_insert_with(|| process.serial()));
+        self.muted = self.spool.is_none();
+        if FAREWELL.try_with(|_| ()).is_err() {
+            self.spool.iter().for_each(Spool::end);
         }
-        true
+        self.spool.is_some()
     }
 
     #[inline]
@@ -105,9 +156,33 @@ impl Context {
         self.atomic
     }
 
+    /// The thread that this one's steps are on behalf of. A driver's threads have none.
+    pub(super) fn owner(&mut self) -> Option<u64> {
+        self.owner.or(self.thread)
+    }
+
+    /// Sets the owner, and gives the earlier one. A step that the work left open ends with it.
+    pub(super) fn work_for(&mut self, owner: Option<u64>) -> Option<u64> {
+        let (before, earlier) = (self.owner(), self.owner);
+        if !self.atomic && self.link.is_none() {
+            self.make_way();
+            self.owner = owner;
+            if let (Some(owner), Some(spool)) =
+                (self.owner().filter(|now| Some(*now) != before), &mut self.spool)
+            {
+                spool.set_owner(owner);
+            }
+        }
+        earlier
+    }
+
+    /// The time at which a step with this opening starts.
     #[inline]
-    fn tick(&mut self) -> u64 {
-        self.spool.as_ref().map_or(0, Spool::tick)
+    fn start(&self, opening: Opening) -> u64 {
+        let Some(spool) = &self.spool else { return 0 };
+        let start = if opening == Opening::Exclusive { spool.process.tick() } else { spool.process.now() };
+        spool.mark(Some(start));
+        start
     }
 
     /// Starts the event of `site`, after closing any other.
@@ -117,15 +192,20 @@ impl Context {
         if site.action.is_empty() {
             return self.link.iter().for_each(|link| link.spend_turn(site));
         }
-        let spare = self.spare_tick.take();
-        let first = spare.unwrap_or_else(|| self.tick());
-        self.line.text.clear();
-        self.open = Some(Open { site, opening: Opening::Tentative, ticks: [first; 2], passed: [None; 2] });
+        self.line.bytes.clear();
+        self.started += 1;
+        let start = self.start(opening);
+        self.open = Some(Open {
+            site,
+            opening,
+            start,
+            object: 0,
+            owns_object: false,
+            has_locked: false,
+            passed: [None; 2],
+        });
         if opening != Opening::Tentative {
-            self.confirm();
-        }
-        if opening == Opening::Exclusive {
-            self.become_exclusive(spare.is_some());
+            self.take_turn(site);
         }
     }
 
@@ -134,25 +214,20 @@ impl Context {
     pub(crate) fn confirm(&mut self) {
         let Some(open) = self.open.as_mut().filter(|open| open.opening == Opening::Tentative) else { return };
         open.opening = Opening::Interval;
-        self.link.iter().for_each(|link| link.spend_turn(open.site));
-        if std::mem::take(&mut self.entered) {
-            self.line.raw(&self.entry_args.text);
-            self.entry_args.text.clear();
-        }
+        let site = open.site;
+        self.take_turn(site);
     }
 
     #[inline]
-    fn become_exclusive(&mut self, needs_tick: bool) {
-        let Some(mut open) = self.open.take() else { return };
-        if open.opening != Opening::Exclusive {
-            open.opening = Opening::Exclusive;
-            if needs_tick {
-                open.ticks[1] = self.tick();
-            }
-            let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-            self.line.key("ns").digits(now.as_secs() * 1_000_000_000 + u64::from(now.subsec_nanos()));
+    fn take_turn(&mut self, site: &'static Site) {
+        if let Some(link) = &self.link {
+            link.spend_turn(site);
         }
-        self.open = Some(open);
+        if std::mem::take(&mut self.entered) {
+            // Before what a tentative step has recorded itself, which then prevails.
+            self.entry_args.bytes.append(&mut self.line.bytes);
+            std::mem::swap(&mut self.entry_args.bytes, &mut self.line.bytes);
+        }
     }
 
     /// Ends the open step before another one starts.
@@ -161,19 +236,23 @@ impl Context {
         match &self.open {
             None => {}
             Some(open) if open.opening == Opening::Tentative => {
-                self.spare_tick = Some(open.ticks[0]);
                 self.open = None;
+                self.spool.iter().for_each(|spool| spool.mark(None));
             }
             Some(_) => self.close(),
         }
     }
 
     /// Notes a synchronisation point inside an atomic step, which may have one.
+    #[inline]
     pub(crate) fn pass(&mut self, point: &'static Site) {
-        if let Some(free) =
-            self.open.as_mut().and_then(|open| open.passed.iter_mut().find(|slot| slot.is_none()))
-        {
+        let Some(open) = &mut self.open else { return };
+        if let Some(free) = open.passed.iter_mut().find(|slot| slot.is_none()) {
             *free = Some(point);
+        }
+        // `&mut self` on a handle does not keep others from what the handles share.
+        if !open.has_locked {
+            open.opening = Opening::Interval;
         }
     }
 
@@ -185,69 +264,54 @@ impl Context {
         subject: Option<&dyn State>,
         data: impl FnOnce(&mut Encoder),
     ) {
-        if self.atomic {
-            self.become_exclusive(true);
-        } else {
-            self.open(site, Opening::Exclusive);
+        if !self.atomic {
+            self.open(site, Opening::Interval);
+        }
+        let Some(open) = self.open.as_ref().filter(|open| !open.has_locked) else { return };
+        // A helper's lock may be another object's.
+        let subject =
+            subject.filter(|subject| !open.owns_object && [0, identity(*subject)].contains(&open.object));
+        if open.object == 0 {
             self.subject(subject);
         }
-        // A driver sees the whole state after each step.
-        let Some(subject) = subject.filter(|_| self.open.is_some() && self.link.is_none()) else { return };
-        self.last_state.0 = 0;
-        self.line.sight = Sight::Plain;
-        let start = self.line.text.len();
-        data(&mut self.line);
-        self.line.held.0 = lock;
-        self.line.held.1.clear();
-        self.line.held.1.push_str(&self.line.text[start..]);
-        self.line.text.truncate(start);
-        subject.variables(self.line.key("held"));
-        self.line.held.0 = 0;
+        let start = self.start(Opening::Exclusive);
+        let Some(open) = &mut self.open else { return };
+        (open.opening, open.start, open.has_locked) = (Opening::Exclusive, start, true);
+        match subject {
+            // A driver sees the whole state after each step.
+            _ if self.link.is_some() => {}
+            Some(subject) => self.line.byte(part::BEFORE).holding(lock, data, |out| subject.variables(out)),
+            // What it saw before it had the lock is stale by now.
+            None if !open.owns_object => self.line.byte(part::BEFORE).unknown(),
+            None => {}
+        }
     }
 
     /// Says which object the open step acts on.
     #[inline]
     pub(crate) fn subject(&mut self, subject: Option<&dyn State>) {
-        if let Some(subject) = subject.filter(|_| self.open.is_some()) {
-            identify(subject, &mut self.line);
+        if let (Some(subject), Some(open)) = (subject, &mut self.open) {
+            open.object = identify(subject, &mut self.line);
         }
     }
 
-    /// Records the state at the start of the step, unless the thread's last event ended with the same.
     #[inline]
     pub(super) fn state_before(&mut self, subject: &dyn State, sight: Sight) {
-        if self.link.is_some() {
-            return;
-        }
-        let start = self.line.text.len();
-        let state = self.state("b", subject, sight);
-        if self.last_state.0 == super::address_of(subject) && self.last_state.1 == self.line.text[state..] {
-            self.line.text.truncate(start);
-        }
-        self.last_state.0 = 0;
+        let Some(open) = self.open.as_mut().filter(|_| self.link.is_none()) else { return };
+        open.owns_object = sight == Sight::Exclusive;
+        let part = if open.owns_object { part::BEFORE } else { part::RACY_BEFORE };
+        self.line.byte(part).with_sight(sight, |out| subject.variables(out));
     }
 
     #[inline]
     pub(super) fn state_after(&mut self, subject: &dyn State, sight: Sight) {
-        // Once the lock is given back, what `&self` shows may be the next holder's work.
-        if sight == Sight::Shared && self.open.as_ref().is_some_and(|open| open.opening == Opening::Exclusive)
-        {
-            return;
-        }
-        let state = self.state("a", subject, sight);
-        self.last_state.0 = super::address_of(subject);
-        self.last_state.1.clear();
-        self.last_state.1.push_str(&self.line.text[state..]);
-    }
-
-    /// Gives the position in the line at which the state starts.
-    #[inline]
-    fn state(&mut self, key: &str, subject: &dyn State, sight: Sight) -> usize {
-        self.line.sight = sight;
-        let start = self.line.key(key).text.len();
-        subject.variables(&mut self.line);
-        self.line.sight = Sight::Plain;
-        start
+        let part = match &self.open {
+            Some(_) if sight == Sight::Exclusive => part::AFTER,
+            // Once the lock is given back, what `&self` shows may be the next holder's work.
+            Some(open) if !open.has_locked => part::RACY_AFTER,
+            _ => return,
+        };
+        self.line.byte(part).with_sight(sight, |out| subject.variables(out));
     }
 
     /// Records an argument or an answer of the environment, if a step is under way.
@@ -266,41 +330,48 @@ impl Context {
     #[inline]
     pub(crate) fn close(&mut self) {
         self.confirm();
-        let Some(Open { site, opening, mut ticks, passed }) = self.open.take() else { return };
-        if opening != Opening::Exclusive {
-            ticks[1] = self.tick();
-        }
-        if std::thread::panicking() && site.kind != Kind::Segment {
-            self.line.raw("\"panicked\":true,");
-        }
+        let Some(Open { site, opening, start, passed, .. }) = self.open else { return };
+        self.open = None;
         if let [Some(first), Some(second)] = passed {
-            let places = [first, second].map(|point| format!("{}:{}", point.file, point.line));
-            self.line.key("split_at").sequence(|out| places.iter().for_each(|place| out.string(place)));
+            self.note_split([first, second]);
         }
-        match (&self.link, &mut self.spool) {
-            (Some(link), _) => {
-                let json = format!("{{{}}}", self.line.text.trim_end_matches(','));
-                link.emit(Fields::parse(&json).and_then(|fields| event_from_spool(site.describe(), fields)));
+        self.line.byte(part::END);
+        if let Some(spool) = &mut self.spool {
+            let end = if opening == Opening::Exclusive { start } else { spool.process.tick() };
+            spool.write(site, &self.line.bytes, [start, end]);
+            if spool.is_full {
+                self.line.give_up();
+                self.entry_args.give_up();
             }
-            (None, Some(spool)) => spool.write(site, &self.line.text, ticks),
-            (None, None) => {}
+        } else if let Some(link) = &self.link {
+            link.emit(Reader(&self.line.bytes).event(site.describe()));
         }
+    }
+
+    #[cold]
+    fn note_split(&mut self, points: [&Site; 2]) {
+        self.line.byte(part::SPLIT);
+        points.iter().for_each(|point| self.line.string(&format!("{}:{}", point.file, point.line)));
     }
 }
 
+/// Tells objects apart. A struct and its first field have one address, so the type counts too.
 #[inline]
-pub(super) fn identify(subject: &dyn State, out: &mut Encoder) {
-    out.key("o").digits(super::address_of(subject));
-    let start = out.text.len();
-    if !subject.id(out.key("id")) {
-        out.text.truncate(start);
+fn identity(subject: &dyn State) -> u64 {
+    super::address_of(subject) as u64 ^ u64::from(subject.type_hash()) << 48
+}
+
+#[inline]
+pub(super) fn identify(subject: &dyn State, out: &mut Encoder) -> u64 {
+    let object = identity(subject);
+    out.byte(part::OBJECT).number(object);
+    if !subject.id(out.byte(part::ID)) {
+        out.bytes.pop();
     }
+    object
 }
 
 #[inline]
 pub(super) fn write_argument(out: &mut Encoder, name: &str, value: impl FnOnce(&mut Encoder)) {
-    out.raw("\"$");
-    out.raw(name);
-    out.raw("\":");
-    value(out);
+    value(out.byte(part::ARGUMENT).key(name));
 }

@@ -1,12 +1,16 @@
 //! The recorder: builds one event a step, and hands it to a spool file or to the running driver.
 
 mod context;
+mod mapped;
+mod process;
+mod spawned;
 mod spool;
 mod step;
 
 use std::sync::atomic::{AtomicU8, AtomicU32, Ordering};
 
 pub(crate) use context::{Context, Opening, with_context};
+pub use spawned::{Adopted, Parent};
 use specula_trace::Kind;
 pub use step::{Operation, Step};
 
@@ -26,7 +30,7 @@ pub(crate) fn is_on() -> bool {
 
 #[cold]
 fn decide() -> bool {
-    SWITCH.fetch_max(if spool::is_wanted() { ON } else { OFF }, Ordering::Relaxed);
+    SWITCH.fetch_max(if process::Process::get().is_some() { ON } else { OFF }, Ordering::Relaxed);
     is_on()
 }
 

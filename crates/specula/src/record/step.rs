@@ -1,5 +1,7 @@
 //! The guards that the macros put around actions, regions and operations.
 
+use specula_trace::packed::part;
+
 use super::context::{identify, write_argument};
 use super::{Context, Opening, Site, with_context};
 use crate::observe::{Encoder, Sight, State};
@@ -8,6 +10,8 @@ use crate::observe::{Encoder, Sight, State};
 pub struct Step {
     on: bool,
     sight: Sight,
+    /// It began in a destructor during an unwinding, which is not its own.
+    was_panicking: bool,
 }
 
 impl Step {
@@ -31,12 +35,12 @@ impl Step {
                 gate
             })
         });
-        let Some(gate) = outermost.flatten() else { return Step { on: false, sight } };
+        let Some(gate) = outermost.flatten() else { return Step { on: false, sight, was_panicking: false } };
         if let Some(link) = gate {
             link.await_turn(site);
             with_context(start);
         }
-        Step { on: true, sight }
+        Step { on: true, sight, was_panicking: std::thread::panicking() }
     }
 
     #[inline]
@@ -71,7 +75,7 @@ impl Step {
                 context.state_after(subject, self.sight);
             }
             if let Some(result) = result {
-                result(context.line.key("r"));
+                result(context.line.byte(part::RESULT));
             }
             context.atomic = false;
             context.close();
@@ -84,6 +88,9 @@ impl Drop for Step {
     #[inline]
     fn drop(&mut self) {
         self.record(|context| {
+            if std::thread::panicking() && !self.was_panicking {
+                context.line.byte(part::PANICKED);
+            }
             context.atomic = false;
             context.close();
         });
@@ -98,6 +105,9 @@ pub struct Operation {
     first: bool,
     /// How much of the waiting arguments is its callers'.
     inherited: usize,
+    was_entered: bool,
+    /// How many steps the thread had started when it began.
+    started: u64,
 }
 
 impl Operation {
@@ -107,18 +117,24 @@ impl Operation {
         subject: Option<&dyn State>,
         args: impl FnOnce(&mut Encoder),
     ) -> Operation {
-        let mut operation = Operation { site, on: false, first: false, inherited: 0 };
+        let mut operation =
+            Operation { site, on: false, first: false, inherited: 0, was_entered: false, started: 0 };
         with_context(|context| {
             if context.atomic {
                 return;
             }
             operation.on = true;
             operation.first = !context.entered && context.open.is_none();
-            operation.inherited = context.entry_args.text.len();
+            operation.inherited = context.entry_args.bytes.len();
+            (operation.was_entered, operation.started) = (context.entered, context.started);
             context.entered = true;
             context.link().iter().for_each(|link| link.enter_call());
             if let Some(subject) = subject.filter(|_| operation.first) {
                 identify(subject, &mut context.entry_args);
+                if context.link().is_none() {
+                    let out = context.entry_args.byte(part::BEFORE);
+                    out.with_sight(Sight::Exclusive, |out| subject.variables(out));
+                }
             }
             args(&mut context.entry_args);
         });
@@ -143,17 +159,17 @@ impl Operation {
                 // It met no synchronisation point, so it is one step.
                 context.open(self.site, Opening::Interval);
             }
-            let waiting = &mut context.entry_args.text;
-            if waiting.is_char_boundary(self.inherited) {
-                waiting.truncate(self.inherited);
-            }
-            context.entered &= self.inherited > 0 || (!self.first && context.open.is_none());
-            if context.open.as_ref().is_some_and(|open| open.site.function == self.site.function) {
+            if self.started == context.started && context.entered {
+                // It was a helper within its caller's step.
+                context.entry_args.bytes.truncate(self.inherited);
+                context.entered = self.was_entered;
+            } else if context.open.as_ref().is_some_and(|open| open.site.function() == self.site.function) {
                 if let Some(subject) = subject {
+                    context.subject(Some(subject));
                     context.state_after(subject, Sight::Exclusive);
                 }
                 if let Some(result) = result {
-                    result(context.line.key("r"));
+                    result(context.line.byte(part::RESULT));
                 }
                 context.close();
             }
