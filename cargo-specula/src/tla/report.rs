@@ -186,7 +186,7 @@ pub(super) fn not_covered(model: &Model, options: &CheckOptions, outcome: &Outco
     // TLC does not count the distinct states of a simulation.
     let states =
         if options.simulation.is_some() { outcome.generated_states } else { outcome.distinct_states };
-    gap(states == 0 && outcome.stopped.is_none(), "everything: the model has no initial state");
+    gap(states == 0 && outcome.stopped.is_none(), "everything: no initial state was found");
     gap(
         config.invariants.is_empty() && config.properties.is_empty(),
         "the cfg names no INVARIANT or PROPERTY",

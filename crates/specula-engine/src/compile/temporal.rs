@@ -82,7 +82,6 @@ struct Part<'s> {
     expr: &'s tree::Expr,
     env: Env<'s>,
     scopes: Vec<Rc<Scope>>,
-    quantified: bool,
 }
 
 impl<'s> Part<'s> {
@@ -118,6 +117,12 @@ impl<'s> Compiler<'s> {
                     let message = "a specification may have only one conjunct of the form [][Next]_vars";
                     return Err(Error::unsupported(message).at(part.expr.span));
                 }
+            } else if self
+                .boxed(&part)
+                .is_some_and(|operand| !self.traits(operand.expr, &operand.env).temporal)
+            {
+                let message = "a specification cannot have a conjunct []P; make P part of Init and Next, or a CONSTRAINT";
+                return Err(Error::unsupported(message).at(part.expr.span));
             } else if let Some(atoms) = &mut atoms {
                 fairness.push(self.formula(&part, atoms)?);
             }
@@ -160,7 +165,7 @@ impl<'s> Compiler<'s> {
     fn unfold_part(&self, part: &Part<'s>) -> Option<Part<'s>> {
         let (Closure { expr, env }, scope) = self.unfold(part.expr, &part.env, Facts::CURRENT)?;
         let scopes = part.scopes.iter().cloned().chain([scope]).collect();
-        Some(Part { expr, env, scopes, quantified: part.quantified })
+        Some(Part { expr, env, scopes })
     }
 
     fn conjuncts_of(&mut self, def: DefId) -> Result<Vec<Part<'s>>> {
@@ -168,10 +173,7 @@ impl<'s> Compiler<'s> {
         let body =
             definition.expr().ok_or_else(|| Error::model("this is not a formula").at(definition.span))?;
         let mut parts = Vec::new();
-        self.conjuncts(
-            Part { expr: body, env: Env::default(), scopes: Vec::new(), quantified: false },
-            &mut parts,
-        )?;
+        self.conjuncts(Part { expr: body, env: Env::default(), scopes: Vec::new() }, &mut parts)?;
         Ok(parts)
     }
 
@@ -218,11 +220,11 @@ impl<'s> Compiler<'s> {
         Some((step, action, subscript))
     }
 
-    /// For `[]P` with a state predicate `P`. Like TLC, this leaves one under `\A` to the liveness check.
+    /// For `[]P` with a state predicate `P`.
     fn boxed_predicate(&self, part: &Part<'s>) -> Option<Part<'s>> {
         self.boxed(part).filter(|operand| {
             let traits = self.traits(operand.expr, &operand.env);
-            !traits.temporal && !traits.primes && !part.quantified
+            !traits.temporal && !traits.primes
         })
     }
 
@@ -237,7 +239,7 @@ impl<'s> Compiler<'s> {
 
     /// The body of a quantifier, once for each choice of its variables.
     fn instances(&mut self, bounds: &'s [Bound], body: &Part<'s>) -> Result<Vec<Part<'s>>> {
-        let mut instances = vec![Part { quantified: true, ..body.clone() }];
+        let mut instances = vec![body.clone()];
         for bound in bounds {
             let span = bound.set.span;
             let set = self.lower_part(&body.at(&bound.set), Mode::STATE);

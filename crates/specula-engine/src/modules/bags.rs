@@ -36,7 +36,6 @@ pub(super) fn copies(bag: &Value, element: &Value) -> Result<i128> {
 
 /// The bag of these elements, whose counts add up where one repeats.
 pub(super) fn collect(counted: impl IntoIterator<Item = (Value, Value)>) -> Result<Value> {
-    #[expect(clippy::mutable_key_type, reason = "only a value's remembered hash can change")]
     let mut totals = BTreeMap::new();
     for (element, count) in counted {
         *totals.entry(element).or_insert(0) += count.as_int()?;

@@ -24,7 +24,6 @@ fn subset(call: &mut Call<'_>) -> Result<Value> {
     }
     // Most draws are new, and the set, which is often astronomical, is never listed.
     Value::check_set_size(wanted as u128)?;
-    #[expect(clippy::mutable_key_type, reason = "only a value's remembered hash can change")]
     let mut picked = FxHashSet::default();
     while picked.len() < wanted {
         picked.insert(set.random_element(call.random())?);

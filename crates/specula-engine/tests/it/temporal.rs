@@ -65,6 +65,7 @@ fn safety_conjuncts_get_finite_counterexamples() {
     for (property, kind, path) in [
         ("x = 1", ViolationKind::InitialProperty, "0"),
         ("[](x < 2)", ViolationKind::Invariant, "0 1 2"),
+        ("\\A n \\in 1..2 : [](x # n)", ViolationKind::Invariant, "0 1"),
         ("[][x' > x]_x", ViolationKind::ActionProperty, "0 1 0"),
     ] {
         let outcome = gate("TRUE", property);
@@ -118,6 +119,7 @@ fn what_cannot_be_checked_is_refused() {
         ("Init /\\ [][Next]_x", "(x = 0) -+-> (x = 1)"),
         ("Init /\\ [][Next]_x", "\\A n \\in {x} : <>(x > n)"),
         ("Init /\\ [][Flip]_x /\\ [][Leave]_x", "TRUE"),
+        ("Init /\\ [][Next]_x /\\ [](x < 2)", "TRUE"),
     ] {
         let refusal = try_model(&format!("{GATE}\nSpec == {spec}\nProperty == {property}"), CFG, &[]).err();
         assert_eq!(refusal.map(|error| error.kind()), Some(ErrorKind::Unsupported), "{spec}, {property}");
