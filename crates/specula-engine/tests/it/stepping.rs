@@ -58,6 +58,13 @@ fn steps_are_labelled_as_by_tlc_unless_actions_are_named() {
 }
 
 #[test]
+fn of_two_named_actions_in_one_step_the_first_is_the_label() {
+    let body = "VARIABLES x, y\nInit == x = 0 /\\ y = 0\nA(n) == x' = n\nB == y' = 1\nNext == A(x + 5) /\\ B";
+    let model = try_model(body, "INIT Init NEXT Next", &["B", "A"]).unwrap();
+    assert_eq!(steps(&model, &state(1, 0)), ["A(6) [6, 1]"]);
+}
+
+#[test]
 fn an_action_takes_arguments_that_next_does_not_offer() {
     let model = lock(&["Acquire"]);
     let acquire = |from| model.successors_under(def(&model, "Acquire"), &[7.into()], &from).unwrap();
