@@ -4,6 +4,7 @@
 //! definition with that module and name.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -36,6 +37,24 @@ impl Native {
     pub const fn impure(name: &'static str, run: fn(&mut Call<'_>) -> Result<Value>) -> Self {
         Self { name, effect: Effect::Impure, run }
     }
+
+    pub(crate) fn is_pure(&self) -> bool {
+        self.effect == Effect::Pure
+    }
+
+    /// TLA+ evaluates an argument only where it is used. So one that failed is passed as a dummy, and its
+    /// error becomes the result only if the operator asks for it.
+    #[inline]
+    pub(crate) fn call(
+        &self,
+        arguments: &[Value],
+        failures: &[(usize, Error)],
+        caller: &mut dyn Caller,
+    ) -> Result<Value> {
+        let mut call = Call { arguments, failures, used_failure: OnceCell::new(), caller };
+        let result = (self.run)(&mut call);
+        call.used_failure.get().map_or(result, |&error| Err(error.clone()))
+    }
 }
 
 /// Receives each line that a model prints.
@@ -66,13 +85,18 @@ pub(crate) trait Caller {
 
 /// One call of a native operator. The evaluator adds the call's place to any error.
 pub struct Call<'a> {
-    pub(crate) arguments: &'a [Value],
-    pub(crate) caller: &'a mut dyn Caller,
+    arguments: &'a [Value],
+    failures: &'a [(usize, Error)],
+    used_failure: OnceCell<&'a Error>,
+    caller: &'a mut dyn Caller,
 }
 
 impl<'a> Call<'a> {
     /// The evaluated argument at this position, counting operator arguments too. Sets may be symbolic.
     pub fn arg(&self, position: usize) -> &'a Value {
+        if let Some((_, error)) = self.failures.iter().find(|(failed, _)| *failed == position) {
+            self.used_failure.get_or_init(|| error);
+        }
         &self.arguments[position]
     }
 

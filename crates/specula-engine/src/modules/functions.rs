@@ -60,8 +60,8 @@ fn is_injective(call: &mut Call<'_>) -> Result<Value> {
 }
 
 fn pointwise(call: &mut Call<'_>) -> Result<Value> {
-    let (left, right) = (call.arg(0), call.arg(1));
-    tabulate(&left.domain()?, |key| call.apply(2, &[left.apply(key)?, right.apply(key)?]))
+    let left = call.arg(0);
+    tabulate(&left.domain()?, |key| call.apply(2, &[left.apply(key)?, call.arg(1).apply(key)?]))
 }
 
 /// Each target maps to its first source, or to the first of all sources if the function never gives it.

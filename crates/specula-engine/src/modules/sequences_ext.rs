@@ -26,7 +26,7 @@ pub(super) const OPERATORS: &[Native] = &[
     Native::pure("RemoveFirst", |call| without(call.arg(0), index_of(call.arg(0), call.arg(1))?)),
     Native::pure("RemoveFirstMatch", remove_first_match),
     Native::pure("ReplaceAll", replace_all),
-    Native::pure("ReplaceAt", |call| call.arg(0).except(call.arg(1), call.arg(2).clone())),
+    Native::pure("ReplaceAt", |call| call.arg(0).update(call.arg(1), |_| Ok(call.arg(2).clone()))),
     Native::pure("SelectInSeq", |call| select(call, 1, indices(call.arg(0))?)),
     Native::pure("SelectLastInSeq", |call| select(call, 1, indices(call.arg(0))?.rev())),
     Native::pure("SelectInSubSeq", |call| select(call, 3, indices_between(call)?)),
@@ -119,8 +119,8 @@ fn remove_first_match(call: &mut Call<'_>) -> Result<Value> {
 }
 
 fn replace_all(call: &mut Call<'_>) -> Result<Value> {
-    let (old, new) = (call.arg(1), call.arg(2));
-    try_tuple(call.arg(0).as_seq()?.iter().map(|item| Ok(if item.equals(old)? { new } else { item }.clone())))
+    let replaced = |item: &Value| Ok(if item.equals(call.arg(1))? { call.arg(2) } else { item }.clone());
+    try_tuple(call.arg(0).as_seq()?.iter().map(replaced))
 }
 
 fn last(call: &mut Call<'_>) -> Result<Value> {

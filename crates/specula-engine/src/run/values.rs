@@ -9,7 +9,7 @@ use super::code::{Code, Path, Place, stamped};
 use super::machine::{Cell, Machine};
 use super::{Emitter, operators};
 use crate::compile::ir::{Argument, Binary, Binding, Expr, Lifetime, Op, Slot, Thunk, Update, Variable};
-use crate::native::{Call, Caller, Host, Native};
+use crate::native::{Caller, Host, Native};
 use crate::value::{ChoiceOrder, Name, hash};
 use crate::{Error, Located, Result, Value};
 
@@ -169,12 +169,18 @@ impl Emitter {
         let arguments: Vec<_> =
             arguments.iter().map(|argument| (argument.params.clone(), self.value(&argument.body))).collect();
         Code::new(move |m| {
-            let mut values = Values::new();
+            let (mut values, mut failures) = (Values::new(), Vec::new());
             for (params, body) in &arguments {
-                values.push(if params.is_empty() { body.run(m)? } else { Value::FALSE });
+                values.push(match if params.is_empty() { body.run(m) } else { Ok(Value::FALSE) } {
+                    Err(error) if error.kind() == crate::ErrorKind::Model && native.is_pure() => {
+                        failures.push((values.len(), error));
+                        Value::FALSE
+                    }
+                    value => value?,
+                });
             }
             let caller = &mut NativeCaller { machine: m, arguments: &arguments };
-            (native.run)(&mut Call { arguments: &values, caller }).at(span)
+            native.call(&values, &failures, caller).at(span)
         })
     }
 }

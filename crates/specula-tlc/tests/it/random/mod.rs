@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use specula_engine::{At, ErrorKind, Host, Value, Verdict};
+use specula_engine::{At, ErrorKind, Host, Outcome, Value, Verdict};
 use specula_tlc::{Tlc, differences, parse_value};
 
 use crate::support::{model_with, ours, say, theirs, tlc};
@@ -96,6 +96,9 @@ fn ask(tlc: &Tlc, cases: &[&Case]) -> Vec<Answer> {
 fn compare(case: &Case, theirs: &Answer) -> Result<&'static str, String> {
     match (&case.ours, theirs) {
         (Ok(ours), Ok(theirs)) if ours == theirs => Ok("the same value"),
+        (Ok(_), Err(error)) if error.contains("StringValue to tlc2.value.impl.OpValue") => {
+            Ok("TLC takes a LAMBDA whose body is a string literal for that string")
+        }
         (Err(_), Err(_)) => Ok("an error in both"),
         (ours, _) => Err(format!("seed {}: {}\n  ours: {ours:?}\n  TLC:  {theirs:?}", case.seed, case.text)),
     }
@@ -147,6 +150,14 @@ fn expressions_agree_with_tlc() {
     tally.finish();
 }
 
+fn kind_of(outcome: &Outcome) -> String {
+    match (outcome.violations.first(), outcome.verdict()) {
+        (Some(violation), _) => format!("{:?}", violation.kind),
+        (None, Verdict::Ok) if outcome.distinct_states < 5 => "Ok, with under 5 states".to_owned(),
+        (None, verdict) => format!("{verdict:?}"),
+    }
+}
+
 #[test]
 fn specifications_agree_with_tlc() {
     let Some(tlc) = tlc() else { return };
@@ -156,10 +167,7 @@ fn specifications_agree_with_tlc() {
         let model = model_with(&module, &cfg, Host::default());
         let (ours, theirs) = (ours(&model), theirs(&tlc, &model).unwrap());
         tally.add(match differences(&model, &ours, &theirs).first() {
-            None => Ok(ours
-                .violations
-                .first()
-                .map_or(format!("{:?}", ours.verdict()), |found| format!("{:?}", found.kind))),
+            None => Ok(kind_of(&ours)),
             Some(difference) => Err(format!("seed {seed}: {difference}\n{module}{cfg}")),
         });
     }

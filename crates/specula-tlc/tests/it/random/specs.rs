@@ -22,7 +22,34 @@ const VARIABLES: &[Variable] = &[
     Variable { name: "seen", kind: "fun mv bool", values: "[{m1} -> BOOLEAN]", clamp: "$" },
 ];
 
+const NO_DEADLOCK: &str = "CHECK_DEADLOCK FALSE\n";
 const ACTIONS: &[&str] = &["A", "B", "C"];
+
+/// Actions made of other actions `$i` and state predicates `$p`. `$k` is a fresh name.
+const COMPOUND: &[&str] = &[
+    "$i \\/ $i",
+    "$i \\/ $i",
+    "IF $p THEN $i ELSE $i",
+    "CASE $p -> $i [] OTHER -> $i",
+    "$i /\\ $p'",
+    "$i /\\ ($p => $p')",
+    "$i /\\ ~$i",
+    "($i \\/ $i) /\\ ($i \\/ $p)",
+    "$i /\\ UNCHANGED (x % 2)",
+    "ENABLED $i /\\ $i",
+    "[$i]_vars",
+    "<<$i>>_x",
+    "\\A $k \\in 1..2 : $i",
+    "LET $k == $i IN $k \\/ ($p /\\ $k)",
+    "Both($p, $i)",
+];
+
+/// A specification to refine, of a number that never skips.
+const ABSTRACT: &str = "---- MODULE Abstract ----
+VARIABLE level
+Safe == level \\in 0..1 /\\ [][level' \\in {level + 1, level - 1, 0}]_level
+====
+";
 
 /// In each, `$p` is a state predicate, `$a` an action and `$t` another of these formulas.
 const TEMPORAL: &[&str] = &[
@@ -68,7 +95,7 @@ impl Writer<'_> {
         let mut module = format!(
             "---- MODULE Random ----\nEXTENDS Integers, Sequences, FiniteSets, Bags, TLC\n{DECLARATIONS}\
              VARIABLES {names}\nvars == <<{names}>>\nShort(s) == IF Len(s) > 2 THEN SubSeq(s, 2, 3) ELSE s\n\
-             Assign(variable, value) == variable' = value\nInit == {}\n",
+             Assign(variable, value) == variable' = value\nBoth(one, other) == one /\\ other\nInit == {}\n",
             self.init()
         );
         for action in ACTIONS {
@@ -92,11 +119,19 @@ impl Writer<'_> {
                 self.expand("$p \\/ (ENABLED $a <=> ENABLED <<$a>>_x) \\/ ~ENABLED ($a /\\ $p')"),
                 "INVARIANT",
             ),
+            3 if self.generator.one_in(2) => {
+                let level = self.generator.of_type("int", 2);
+                let mapping = format!("Mapped == INSTANCE Abstract WITH level <- (x + {level}) % 3");
+                return (
+                    format!("{ABSTRACT}{mapping}\nGoal == Mapped!Safe\n"),
+                    format!("{NO_DEADLOCK}PROPERTY Goal"),
+                );
+            }
             3 => (self.expand("[][$p \\/ $p' \\/ $a]_vars"), "PROPERTY"),
             _ => (self.temporal(2), "PROPERTY"),
         };
         let mut definitions = format!("Goal == {formula}\n");
-        let mut lines = format!("CHECK_DEADLOCK FALSE\n{keyword} Goal");
+        let mut lines = format!("{NO_DEADLOCK}{keyword} Goal");
         for (keyword, name, text) in
             [("CONSTRAINT", "Near", "$p \\/ $p"), ("ACTION_CONSTRAINT", "Slow", "x' >= x \\/ $p")]
         {
@@ -170,19 +205,23 @@ impl Writer<'_> {
         }
         let inner = |writer: &mut Writer<'_>| format!("({})", writer.action(variables, depth - 1));
         match self.generator.random.u32(..9) {
-            0 => format!("{} \\/ {}", inner(self), inner(self)),
-            1 => format!("IF {} THEN {} ELSE {}", self.predicate(), inner(self), inner(self)),
-            2 => format!("CASE {} -> {} [] OTHER -> {}", self.predicate(), inner(self), inner(self)),
-            3 => {
+            0 => {
                 let (name, kind, set) = self.binder();
                 format!("\\E {name} \\in {set} : {}", self.knowing(&name, kind, inner))
             }
-            4 => {
+            1 => {
                 let (name, value) = (self.generator.fresh_name(), self.generator.of_type("int", 1));
                 format!("LET {name} == {value} IN {}", self.knowing(&name, "int", inner))
             }
-            5 => format!("{} /\\ {}'", inner(self), self.predicate()),
-            _ => format!("{} /\\ {}", self.predicate(), inner(self)),
+            2..=4 => format!("{} /\\ {}", self.predicate(), inner(self)),
+            _ => {
+                let form = self.generator.pick(COMPOUND).replace("$k", &self.generator.fresh_name());
+                let mut text = self.expand(&form);
+                while text.contains("$i") {
+                    text = text.replacen("$i", &inner(self), 1);
+                }
+                text
+            }
         }
     }
 
