@@ -1,20 +1,20 @@
 //! `#[action]` and `#[operation]`.
 
 use proc_macro2::{Span, TokenStream};
-use quote::quote;
+use quote::{ToTokens, quote};
 use specula_source::annotation::ActionOptions;
 use specula_source::atomicity::split_of_action;
 use specula_source::points::returned_future;
-use specula_source::signature::{Receiver, domain_shim, is_named, parameters, words};
+use specula_source::signature::{Receiver, domain_shim, is_named, is_primitive, parameters, words};
 use syn::ext::IdentExt;
 use syn::visit_mut::VisitMut;
 use syn::{Block, ItemFn, Lifetime, ReturnType, Signature, Type, Visibility};
 
+use crate::borrowing::{is_self, mentions_self, outlives_body};
 use crate::exits::Exits;
 use crate::shims::{Naming, Shims};
-use crate::support::{
-    Mode, import_probes, local, observe, on_function, package_names, private, site, subject,
-};
+use crate::spawns::Spawns;
+use crate::support::{Mode, import_probes, local, observe, on_function, private, site, subject};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Marked {
@@ -41,9 +41,10 @@ fn expand(
     let is_async_trait =
         signature.generics.lifetimes().any(|parameter| parameter.lifetime.ident == "async_trait");
     // It is the future's body that takes the steps, and not the call that makes the future.
-    let (body, in_future) = match returned_future(&mut function.block) {
-        Some(future) => (&mut future.block, true),
-        None => (&mut *function.block, false),
+    let (body, maker) = match returned_future(&mut function.block) {
+        Some(future) if is_async_trait => (&mut future.block, Maker::AsyncTrait),
+        Some(future) => (&mut future.block, Maker::Future { moves: future.capture.is_some() }),
+        None => (&mut *function.block, Maker::Itself),
     };
     if let Some(split) = split_of_action(body).filter(|_| marked == Marked::Action) {
         let what = format!("`{}`", signature.ident);
@@ -56,15 +57,8 @@ fn expand(
     }
     // Nothing can be recorded in a constant. A driver's call of it is recorded under the call's name.
     if signature.constness.is_none() {
-        // A future captures what it mentions; `async_trait` has it capture everything already.
-        let sees_arguments = !in_future || is_async_trait;
-        let instrumented = Instrumented {
-            marked,
-            signature: &signature,
-            action: options.action_name(&signature),
-            in_future,
-            sees_arguments,
-        };
+        let instrumented =
+            Instrumented { marked, signature: &signature, action: options.action_name(&signature), maker };
         *body = instrumented.body(body.clone());
     }
     let domains = if matches!(function.vis, Visibility::Public(_)) {
@@ -75,22 +69,54 @@ fn expand(
     Ok(Some(quote!(#function #domains)))
 }
 
+/// What runs the marked body.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Maker {
+    Itself,
+    /// A future that the function returns. It captures what it mentions, and must not come to borrow more.
+    Future {
+        moves: bool,
+    },
+    /// A future that captures every argument already.
+    AsyncTrait,
+}
+
 struct Instrumented<'a> {
     marked: Marked,
     signature: &'a Signature,
     action: String,
-    in_future: bool,
-    sees_arguments: bool,
+    maker: Maker,
 }
 
 impl Instrumented<'_> {
+    fn receiver(&self, body: &Block) -> Receiver {
+        match (self.maker, Receiver::of(self.signature)) {
+            (Maker::Itself | Maker::AsyncTrait, receiver) => receiver,
+            (Maker::Future { moves: true }, receiver @ (Receiver::Shared | Receiver::Exclusive))
+                if mentions_self(body) =>
+            {
+                receiver
+            }
+            _ => Receiver::None,
+        }
+    }
+
     fn body(&self, mut body: Block) -> Block {
         let (private, probes, [step, result, out]) =
             (private(), import_probes(), ["step", "result", "out"].map(local));
         let name = self.signature.ident.unraw().to_string();
-        let receiver = if self.sees_arguments { Receiver::of(self.signature) } else { Receiver::None };
+        let receiver = self.receiver(&body);
+        if self.maker == Maker::AsyncTrait && receiver == Receiver::Exclusive {
+            reborrow_self(&mut body);
+        }
         let this = self.signature.receiver().map(|receiver| receiver.self_token);
         let returned = self.returned();
+        let still_there = match (receiver, &returned) {
+            (Receiver::Shared, _) => self.marked == Marked::Action,
+            (Receiver::Exclusive, Some(returned)) => outlives_body(self.signature, returned, &body),
+            _ => false,
+        };
+        Spawns::default().visit_block_mut(&mut body);
         let label = Lifetime::new("'__specula_body", Span::mixed_site());
         if returned.is_some() {
             Exits { label: &label }.visit_block_mut(&mut body);
@@ -103,7 +129,8 @@ impl Instrumented<'_> {
         let object = match receiver {
             Receiver::None => None,
             Receiver::Owned => Some(quote!(&#this)),
-            _ => Some(quote!(&*#this)),
+            Receiver::Shared | Receiver::Exclusive => Some(quote!(&*#this)),
+            Receiver::Pinned | Receiver::Pointer => Some(quote!(#private::this::<Self>(&#this))),
         };
         let (arguments, exclusive, at) =
             (self.arguments(), receiver.is_exclusive(), self.signature.ident.span());
@@ -119,13 +146,8 @@ impl Instrumented<'_> {
         };
 
         let rest = match &returned {
-            None => quote!(#body),
+            None => body.stmts.iter().map(ToTokens::to_token_stream).collect(),
             Some(returned) => {
-                let still_there = match receiver {
-                    Receiver::Shared => self.marked == Marked::Action,
-                    Receiver::Exclusive => !self.in_future && !may_borrow(returned, self.signature),
-                    _ => false,
-                };
                 let (after, value) =
                     (subject(object.filter(|_| still_there)), observe(quote!(&#result), &out));
                 let is_unit = matches!(returned, Type::Tuple(tuple) if tuple.elems.is_empty());
@@ -140,25 +162,30 @@ impl Instrumented<'_> {
             }
         };
         let statements = syn::Expr::Verbatim(quote!(#probes #begin #rest));
-        Block { brace_token: Default::default(), stmts: vec![syn::Stmt::Expr(statements, None)] }
+        Block { brace_token: body.brace_token, stmts: vec![syn::Stmt::Expr(statements, None)] }
     }
 
     /// The type of the result, if a `let` can name it.
     fn returned(&self) -> Option<Type> {
         let ty = match &self.signature.output {
             ReturnType::Default => syn::parse_quote!(()),
-            ReturnType::Type(_, ty) if self.in_future => output_of_future(ty)?,
+            ReturnType::Type(_, ty) if self.maker != Maker::Itself => output_of_future(ty)?,
             ReturnType::Type(_, ty) => (**ty).clone(),
         };
-        (!words(&ty).iter().any(|word| word == "impl" || word == "!")).then_some(ty)
+        let is_never = matches!(words(&ty).as_slice(), [only] if only == "!");
+        (!is_never && !words(&ty).iter().any(|word| word == "impl")).then_some(ty)
     }
 
     fn arguments(&self) -> TokenStream {
         let (private, out) = (private(), local("out"));
         let is_plumbing = |ty: &Type| matches!(ty, Type::Reference(to) if is_named(&to.elem, "Context") && to.mutability.is_some());
+        let is_in_sight = |ty: &Type| match self.maker {
+            Maker::Future { moves } => moves && is_primitive(ty),
+            _ => true,
+        };
         let recorded = parameters(self.signature)
             .into_iter()
-            .filter(|parameter| self.sees_arguments && !is_plumbing(&parameter.ty));
+            .filter(|parameter| is_in_sight(&parameter.ty) && !is_plumbing(&parameter.ty));
         let recorded = recorded
             .map(|parameter| parameter.name)
             .filter(|name| !name.to_string().starts_with('_'))
@@ -182,23 +209,15 @@ fn output_of_future(future: &Type) -> Option<Type> {
     output.0
 }
 
-/// Whether the result may hold on to `&mut self`, which then cannot be read. A path can hide a lifetime, so only
-/// names known to have none are safe. The next step's record of its starting state makes up for the loss.
-fn may_borrow(ty: &Type, signature: &Signature) -> bool {
-    const OWNING: &str = "bool char u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64 Self String Option Result Poll Box Arc Rc \
-        Vec VecDeque BTreeMap BTreeSet HashMap HashSet Duration Instant ControlFlow";
-    let (words, names) = (words(ty), package_names());
-    let is_owning = |word: &str| {
-        OWNING.split(' ').any(|known| known == word)
-            || names.types_without_lifetimes.contains(word)
-            || signature.generics.type_params().any(|parameter| parameter.ident == word)
-            || (word.len() == 1 && word.starts_with(char::is_uppercase))
-    };
-    words.iter().enumerate().any(|(at, word)| {
-        let is_module =
-            words.get(at + 1).is_some_and(|next| next == ":") && word.starts_with(char::is_lowercase);
-        !(is_module || is_owning(word) || "<>,:;".contains(word.as_str()))
-    })
+/// `async_trait` moves `self` into a variable. A reborrow leaves it readable after the body.
+fn reborrow_self(body: &mut Block) {
+    for statement in &mut body.stmts {
+        if let syn::Stmt::Local(syn::Local { init: Some(syn::LocalInit { expr, .. }), .. }) = statement
+            && is_self(expr)
+        {
+            **expr = syn::parse_quote!(&mut *#expr);
+        }
+    }
 }
 
 /// A domain may name private constants, so a generated driver gets its values from here.

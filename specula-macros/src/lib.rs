@@ -3,12 +3,15 @@
 //! Both sets refuse the same misuse. The `plain_` set then gives back the user's own tokens. This crate has no
 //! features, because a feature here could be on while the runtime's is off.
 
+mod borrowing;
 mod driver;
 mod exits;
+mod fragments;
 mod function;
 mod invariant;
 mod region;
 mod shims;
+mod spawns;
 mod state;
 mod support;
 

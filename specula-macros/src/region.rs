@@ -4,18 +4,23 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use specula_source::annotation::{Choice, Region};
 use specula_source::atomicity::split_of_region;
+use specula_source::legacy;
 use specula_source::points::{self, Point, PointKind, PointVisitor, Position};
 use syn::Expr;
 use syn::ext::IdentExt;
+use syn::visit_mut::VisitMut;
 
+use crate::fragments::Fragments;
 use crate::shims::{Naming, Shims};
+use crate::spawns::Spawns;
 use crate::support::{Mode, beside, import_probes, local, observe, private, site, subject};
 
 pub(crate) fn step(input: TokenStream, mode: Mode) -> TokenStream {
-    let Region { receiver, name, mut body } = match syn::parse2(input) {
+    let Region { receiver, name, mut body } = match legacy::parse(input) {
         Ok(region) => region,
         Err(error) => return failed(error, &TokenStream::new()),
     };
+    Fragments.visit_expr_mut(&mut body);
     if let Some(split) = split_of_region(&body) {
         return failed(
             split.to_error(&format!("step `{name}`"), "give each a `step!` of its own"),
@@ -28,6 +33,7 @@ pub(crate) fn step(input: TokenStream, mode: Mode) -> TokenStream {
     let (private, probes, [step, result, out]) =
         (private(), import_probes(), ["step", "result", "out"].map(local));
     let action = name.unraw().to_string();
+    Spawns::default().visit_expr_mut(&mut body);
     let mut blocks = Blocks(false);
     points::visit_expression(&mut body, &mut blocks);
     let naming = if blocks.0 { Naming::Region(&action) } else { Naming::Silent };
@@ -47,10 +53,11 @@ pub(crate) fn step(input: TokenStream, mode: Mode) -> TokenStream {
 }
 
 pub(crate) fn choose(input: TokenStream, mode: Mode) -> TokenStream {
-    let Choice { name, values, own } = match syn::parse2(input) {
+    let Choice { name, values, mut own } = match legacy::parse(input) {
         Ok(choice) => choice,
         Err(error) => return failed(error, &TokenStream::new()),
     };
+    Fragments.visit_expr_mut(&mut own);
     if mode == Mode::Plain {
         return quote!((#own));
     }
@@ -60,7 +67,8 @@ pub(crate) fn choose(input: TokenStream, mode: Mode) -> TokenStream {
 }
 
 fn failed(error: syn::Error, expression: &TokenStream) -> TokenStream {
-    let content = beside(error, expression);
+    // With no expression to keep, one that never ends fits wherever the macro stands.
+    let content = beside(error, &if expression.is_empty() { quote!(loop {}) } else { expression.clone() });
     quote!({ #content })
 }
 

@@ -81,7 +81,8 @@ impl PointVisitor for Shims<'_> {
     }
 
     fn macro_call(&mut self, call: &mut Macro, is_detached: bool) {
-        let is_step = call.path.segments.iter().map(|segment| &segment.ident).eq(["specula", "step"].iter());
+        let is_step = call.path.segments.iter().map(|segment| &segment.ident).eq(["specula", "step"].iter())
+            || (call.path.is_ident("step") && !crate::support::package_names().defines_step);
         if let Some(receiver) =
             self.receiver.filter(|_| is_step && !is_detached && call.parse_body::<Region>().is_ok())
         {

@@ -1,35 +1,95 @@
 //! `#[state]`: how a type's values are recorded.
 
-use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, format_ident, quote};
+use proc_macro2::{Group, Span, TokenStream, TokenTree};
+use quote::{format_ident, quote};
 use specula_source::annotation::{FieldOptions, Projection, StateOptions};
-use specula_source::signature::words;
+use specula_source::legacy;
+use specula_source::signature::{is_primitive, words};
 use syn::ext::IdentExt;
+use syn::visit_mut::VisitMut;
 use syn::{Attribute, Data, DeriveInput, Error, Expr, Field, Fields, Result};
 
+use crate::fragments::Fragments;
 use crate::invariant;
 use crate::support::{Mode, beside, import_probes, local, observe, private};
 
 pub(crate) fn expand(arguments: TokenStream, item: TokenStream, mode: Mode) -> TokenStream {
-    let Ok(input) = syn::parse2::<DeriveInput>(item.clone()) else {
+    let Ok(mut input) = legacy::parse::<DeriveInput>(item.clone()) else {
         let misplaced = Error::new(Span::call_site(), "`#[specula::state]` goes on a struct or an enum");
-        return if syn::parse2::<syn::Item>(item.clone()).is_ok() { beside(misplaced, &item) } else { item };
+        let is_whole = legacy::parse::<syn::Item>(item.clone()).is_ok();
+        return if is_whole { beside(misplaced, &item) } else { half_typed(item) };
     };
+    Fragments.visit_derive_input_mut(&mut input);
     let bare = without_field_options(input.clone());
-    match StateOptions::parse(arguments).and_then(|options| implement(&input, &options)) {
-        Ok(implementation) if mode == Mode::Recording => quote!(#bare #implementation),
-        Ok(_) => bare.into_token_stream(),
-        Err(error) => beside(error, &bare),
+    let expanded = StateOptions::parse(arguments).and_then(|options| {
+        let implementation = implement(&input, &options)?;
+        if mode == Mode::Recording { Ok(implementation) } else { keep_projections_alive(&input, &options) }
+    });
+    expanded.map_or_else(|error| beside(error, &bare), |addition| quote!(#bare #addition))
+}
+
+/// The tokens less the `#[specula(..)]` of their fields, which would be errors beside the user's own.
+fn half_typed(item: TokenStream) -> TokenStream {
+    let mut kept: Vec<TokenTree> = Vec::new();
+    for token in item {
+        let TokenTree::Group(group) = &token else {
+            kept.push(token);
+            continue;
+        };
+        let is_attribute = matches!(kept.last(), Some(TokenTree::Punct(mark)) if mark.as_char() == '#');
+        if is_attribute && words(group).first().is_some_and(|first| first == "specula") {
+            kept.pop();
+        } else {
+            let mut inner = Group::new(group.delimiter(), half_typed(group.stream()));
+            inner.set_span(group.span());
+            kept.push(inner.into());
+        }
+    }
+    kept.into_iter().collect()
+}
+
+/// What only a projection uses would be dead code without `record`. This mentions it, and compiles to nothing.
+fn keep_projections_alive(input: &DeriveInput, options: &StateOptions) -> Result<TokenStream> {
+    let mut uses: Vec<_> = options
+        .id
+        .iter()
+        .chain(options.views.iter().map(|(_, view)| view))
+        .map(|view| quote!(let _ = &(#view);))
+        .collect();
+    for field in all_fields(&mut input.clone()) {
+        if let Projection::With(view) = FieldOptions::of(field)?.projection {
+            let (ty, conditions, field) = (&field.ty, conditions(&field.attrs), local("field"));
+            let view = projected(&view, &field);
+            uses.push(quote!(#(#conditions)* let _ = |#field: &#ty| { let _ = #view; };));
+        }
+    }
+    let (name, (generics, arguments, bounds)) = (&input.ident, input.generics.split_for_impl());
+    Ok(if uses.is_empty() {
+        TokenStream::new()
+    } else {
+        quote! {
+            #[allow(dead_code, deprecated)]
+            const _: () = {
+                impl #generics #name #arguments #bounds {
+                    fn __specula_projections(&self) { #(#uses)* }
+                }
+            };
+        }
+    })
+}
+
+fn all_fields(input: &mut DeriveInput) -> Vec<&mut Field> {
+    match &mut input.data {
+        Data::Struct(data) => data.fields.iter_mut().collect(),
+        Data::Enum(data) => data.variants.iter_mut().flat_map(|variant| &mut variant.fields).collect(),
+        Data::Union(data) => data.fields.named.iter_mut().collect(),
     }
 }
 
 fn without_field_options(mut input: DeriveInput) -> DeriveInput {
-    let fields: Vec<&mut Field> = match &mut input.data {
-        Data::Struct(data) => data.fields.iter_mut().collect(),
-        Data::Enum(data) => data.variants.iter_mut().flat_map(|variant| &mut variant.fields).collect(),
-        Data::Union(data) => data.fields.named.iter_mut().collect(),
-    };
-    fields.into_iter().for_each(|field| field.attrs.retain(|attribute| !FieldOptions::is_ours(attribute)));
+    for field in all_fields(&mut input) {
+        field.attrs.retain(|attribute| !FieldOptions::is_ours(attribute));
+    }
     input
 }
 
@@ -42,12 +102,25 @@ fn implement(input: &DeriveInput, options: &StateOptions) -> Result<TokenStream>
     let own_name = snake_case(&input.ident.unraw().to_string());
     let (value, variables) = match &input.data {
         Data::Struct(data) => {
-            let (pattern, fields) = (pattern(&data.fields), fields(&data.fields, "")?);
+            let (pattern, fields) = (
+                pattern(&data.fields),
+                fields(
+                    &data.fields,
+                    options.views.iter().map(|(name, _)| name.unraw().to_string()).collect(),
+                )?,
+            );
+            let is_packed = |attribute: &Attribute| {
+                attribute.path().is_ident("repr") && words(attribute).iter().any(|word| word == "packed")
+            };
+            let bind = if input.attrs.iter().any(is_packed) {
+                bind_packed(&data.fields)
+            } else {
+                quote!(let Self #pattern = self;)
+            };
             match data.fields {
-                Fields::Unnamed(_) => (quote!(let Self #pattern = self; #fields), None),
+                Fields::Unnamed(_) => (quote!(#bind #fields), None),
                 _ => {
-                    let record =
-                        quote!(let Self #pattern = self; #out.record(|#out| { #fields #(#views)* }););
+                    let record = quote!(#bind #out.record(|#out| { #fields #(#views)* }););
                     (record.clone(), Some(record))
                 }
             }
@@ -116,10 +189,10 @@ fn pattern(fields: &Fields) -> TokenStream {
     quote!({ #(#bindings),* })
 }
 
-/// Named fields as the entries of a record, none of which may be called `reserved`; others as one value.
-fn fields(fields: &Fields, reserved: &str) -> Result<TokenStream> {
+/// Named fields as the entries of a record, none of which may take one of `names`; others as one value.
+fn fields(fields: &Fields, mut names: Vec<String>) -> Result<TokenStream> {
     let out = local("out");
-    let (mut written, mut names) = (Vec::new(), vec![reserved.to_owned()]);
+    let mut written = Vec::new();
     for (position, field) in fields.iter().enumerate() {
         let options = FieldOptions::of(field)?;
         let Some(value) = field_value(field, &options.projection, &binding(position)) else { continue };
@@ -146,7 +219,7 @@ fn fields(fields: &Fields, reserved: &str) -> Result<TokenStream> {
 }
 
 fn field_value(field: &Field, projection: &Projection, binding: &syn::Ident) -> Option<TokenStream> {
-    let (private, out) = (private(), local("out"));
+    let out = local("out");
     let is_guarded =
         words(&field.ty).iter().any(|word| ["Mutex", "RwLock", "RefCell"].contains(&word.as_str()));
     Some(match projection {
@@ -158,15 +231,32 @@ fn field_value(field: &Field, projection: &Projection, binding: &syn::Ident) -> 
         }
         Projection::Length => observe(quote!(&#binding.len()), &out),
         Projection::With(view) => {
-            let view = if let Expr::Closure(_) = **view {
-                quote!(#private::project(#binding, #view))
-            } else {
-                quote!((#view)(#binding))
-            };
+            let view = projected(view, binding);
             let value = observe(quote!(&#view), &out);
             quote!(#out.projection(|#out| #value))
         }
     })
+}
+
+/// A closure gets the type of its argument from `project`; a function may take what the field coerces to.
+fn projected(view: &Expr, field: &syn::Ident) -> TokenStream {
+    if let Expr::Closure(_) = view {
+        quote!(::specula::__project(#field, #view))
+    } else {
+        quote!((#view)(#field))
+    }
+}
+
+/// A packed struct's fields cannot be borrowed, so the primitive ones are copied and the others are opaque.
+fn bind_packed(fields: &Fields) -> TokenStream {
+    let private = private();
+    let bindings = fields.iter().zip(fields.members()).enumerate().map(|(position, (field, member))| {
+        let (conditions, binding, ty) = (conditions(&field.attrs), binding(position), &field.ty);
+        let value =
+            if is_primitive(ty) { quote!({ self.#member }) } else { quote!(#private::PhantomData::<#ty>) };
+        quote!(#(#conditions)* let #binding = &#value;)
+    });
+    bindings.collect()
 }
 
 /// TLA+ cannot compare a string with a record, so either all variants are strings or all are records.
@@ -176,7 +266,7 @@ fn variants(data: &syn::DataEnum) -> Result<TokenStream> {
     let mut arms = Vec::new();
     for variant in &data.variants {
         let (name, tag) = (&variant.ident, variant.ident.unraw().to_string());
-        let (pattern, content) = (pattern(&variant.fields), fields(&variant.fields, "tag")?);
+        let (pattern, content) = (pattern(&variant.fields), fields(&variant.fields, vec!["tag".to_owned()])?);
         let key = matches!(variant.fields, Fields::Unnamed(_)).then(|| quote!(#out.key("value");));
         let value = if has_data {
             quote!(#out.record(|#out| { #out.key("tag").string(#tag); #key #content }))

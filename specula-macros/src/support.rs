@@ -5,8 +5,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
+use specula_source::legacy;
 use specula_source::names::Names;
+use syn::visit_mut::VisitMut;
 use syn::{Error, Ident, ItemFn};
+
+use crate::fragments::Fragments;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {
@@ -67,9 +71,12 @@ pub(crate) fn on_function(
     item: TokenStream,
     expand: impl FnOnce(ItemFn) -> syn::Result<Option<TokenStream>>,
 ) -> TokenStream {
-    let outcome = match syn::parse2::<ItemFn>(item.clone()) {
-        Ok(function) => expand(function),
-        Err(_) if syn::parse2::<syn::Item>(item.clone()).is_ok() => Err(Error::new(
+    let outcome = match legacy::parse::<ItemFn>(item.clone()) {
+        Ok(mut function) => {
+            Fragments.visit_item_fn_mut(&mut function);
+            expand(function)
+        }
+        Err(_) if legacy::parse::<syn::Item>(item.clone()).is_ok() => Err(Error::new(
             Span::call_site(),
             format!("`#[specula::{attribute}]` goes on a function with a body"),
         )),

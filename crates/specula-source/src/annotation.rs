@@ -3,7 +3,8 @@
 use proc_macro2::TokenStream;
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream, Parser};
-use syn::{Attribute, Error, Expr, Ident, LitStr, Result, Signature, Token};
+use syn::punctuated::Punctuated;
+use syn::{Attribute, Error, Expr, Ident, LitStr, Meta, Result, Signature, Token};
 
 use crate::signature::parameters;
 
@@ -76,7 +77,11 @@ impl InvariantOptions {
             |receiver: &syn::Receiver| receiver.reference.is_some() && receiver.mutability.is_none();
         let fits = signature.inputs.len() == 1 && signature.receiver().is_none_or(by_reference);
         let returns_bool = matches!(&signature.output, syn::ReturnType::Type(_, ty) if crate::signature::is_named(ty, "bool"));
-        if !fits || !returns_bool || signature.asyncness.is_some() {
+        if !fits
+            || !returns_bool
+            || signature.asyncness.is_some()
+            || signature.generics.type_params().next().is_some()
+        {
             let message =
                 "an invariant is `fn(&self) -> bool`, or `fn(all: &[&Self]) -> bool` to see every instance";
             return Err(Error::new(signature.ident.span(), message));
@@ -136,15 +141,28 @@ pub struct FieldOptions {
 
 impl FieldOptions {
     pub fn is_ours(attribute: &Attribute) -> bool {
-        attribute.path().is_ident("specula")
+        Self::arguments(attribute).is_some()
+    }
+
+    /// `cfg_attr(.., specula(..))` counts too: its condition is that under which the type is marked.
+    fn arguments(attribute: &Attribute) -> Option<Result<TokenStream>> {
+        let mut meta = attribute.meta.clone();
+        if meta.path().is_ident("cfg_attr") {
+            let parts = attribute.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated).ok()?;
+            [_, meta] = Vec::from_iter(parts).try_into().ok()?;
+        }
+        meta.path().is_ident("specula").then(|| Ok(meta.require_list()?.tokens.clone()))
     }
 
     pub fn of(field: &syn::Field) -> Result<FieldOptions> {
         let mut options = FieldOptions::default();
         let mut projected = false;
-        for attribute in field.attrs.iter().filter(|attribute| Self::is_ours(attribute)) {
-            each_option(attribute.meta.require_list()?.tokens.clone(), |key, input| {
+        for arguments in field.attrs.iter().filter_map(Self::arguments) {
+            each_option(arguments?, |key, input| {
                 let projection = match key.to_string().as_str() {
+                    "flatten" | "rename" if field.ident.is_none() => {
+                        return Err(Error::new(key.span(), format!("`{key}` goes on a field with a name")));
+                    }
                     "flatten" => {
                         options.flatten = true;
                         return Ok(());

@@ -2,9 +2,11 @@
 //!
 //! Only what the syntax makes certain is refused here. The recorder catches the rest when it runs.
 
+use proc_macro2::{Span, TokenStream, TokenTree};
 use syn::visit_mut::{self, VisitMut};
-use syn::{Block, Error, Expr, Stmt};
+use syn::{Block, Error, Expr, Label, Lifetime, Stmt};
 
+use crate::annotation::Region;
 use crate::points::{Point, PointKind};
 
 /// Two points that one run through the body can pass. They are the same if it is an await, or in a loop.
@@ -12,6 +14,7 @@ use crate::points::{Point, PointKind};
 pub struct Split {
     pub first: Point,
     pub second: Point,
+    pub is_one_place: bool,
 }
 
 impl Split {
@@ -19,7 +22,7 @@ impl Split {
     pub fn to_error(self, what: &str, remedy: &str) -> Error {
         let (first, second) = (self.first.describe(), self.second.describe());
         let start = format!("{what} is not one atomic step");
-        if format!("{:?}", self.first.span) == format!("{:?}", self.second.span) {
+        if self.is_one_place {
             let again =
                 if self.first.kind == PointKind::Await { "and others run meanwhile" } else { "in a loop" };
             return Error::new(self.first.span, format!("{start}: it {first} here, {again}; {remedy}"));
@@ -53,36 +56,46 @@ enum Reach {
     Never,
     #[default]
     Clean,
-    After(Point),
+    /// With the address of its syntax, which tells whether a loop has come round to it.
+    After(Point, usize),
 }
 
 impl Reach {
     fn or(self, other: Reach) -> Reach {
         match (self, other) {
-            (Reach::After(_), _) | (_, Reach::Never) => self,
+            (Reach::After(..), _) | (_, Reach::Never) => self,
             _ => other,
         }
     }
+}
+
+/// How jumps reach the end of a loop or block, and its next round.
+struct Target {
+    label: Option<Lifetime>,
+    left: Reach,
+    next: Reach,
 }
 
 #[derive(Default)]
 struct Flow {
     refuses_await: bool,
     reach: Reach,
-    /// For the loops around the place: how their end, and their next round, are reached by jumps.
-    jumps: Vec<(Reach, Reach)>,
+    /// The loops and labelled blocks around the place.
+    targets: Vec<Target>,
     split: Option<Split>,
 }
 
 impl Flow {
-    fn pass(&mut self, point: Point) {
+    fn pass(&mut self, point: Point, place: usize) {
         match self.reach {
             Reach::Never => {}
-            Reach::After(first) => _ = self.split.get_or_insert(Split { first, second: point }),
-            Reach::Clean if point.kind == PointKind::Await && self.refuses_await => {
-                self.split.get_or_insert(Split { first: point, second: point });
+            Reach::After(first, earlier) => {
+                _ = self.split.get_or_insert(Split { first, second: point, is_one_place: earlier == place })
             }
-            Reach::Clean => self.reach = Reach::After(point),
+            Reach::Clean if point.kind == PointKind::Await && self.refuses_await => {
+                self.split.get_or_insert(Split { first: point, second: point, is_one_place: true });
+            }
+            Reach::Clean => self.reach = Reach::After(point, place),
         }
     }
 
@@ -94,15 +107,45 @@ impl Flow {
     }
 
     /// Two rounds show whatever more would.
-    fn repeat(&mut self, mut round: impl FnMut(&mut Self) -> Reach) {
-        self.jumps.push((Reach::Never, Reach::Never));
+    fn repeat(&mut self, label: Option<Label>, mut round: impl FnMut(&mut Self) -> Reach) {
+        self.targets.push(Target {
+            label: label.map(|label| label.name),
+            left: Reach::Never,
+            next: Reach::Never,
+        });
         let mut end = Reach::Never;
         for _ in 0..2 {
             end = end.or(round(self));
-            self.reach = self.jumps.last().map_or(self.reach, |(_, next)| self.reach.or(*next));
+            self.reach = self.targets.last().map_or(self.reach, |target| self.reach.or(target.next));
         }
-        self.reach = self.jumps.pop().map_or(end, |(left, _)| end.or(left));
+        self.reach = self.targets.pop().map_or(end, |target| end.or(target.left));
     }
+
+    fn target(&mut self, label: Option<&Lifetime>) -> Option<&mut Target> {
+        let name = label.map(|label| &label.ident);
+        self.targets
+            .iter_mut()
+            .rfind(|target| name.is_none() || target.label.as_ref().map(|own| &own.ident) == name)
+    }
+}
+
+/// An `.await` among a macro's arguments, unless they make a future of their own.
+fn await_among(tokens: TokenStream) -> Option<Span> {
+    let mut after_dot = false;
+    for token in tokens {
+        match &token {
+            TokenTree::Ident(word) if word == "async" => return None,
+            TokenTree::Ident(word) if word == "await" && after_dot => return Some(word.span()),
+            TokenTree::Group(group) => {
+                if let Some(span) = await_among(group.stream()) {
+                    return Some(span);
+                }
+            }
+            _ => {}
+        }
+        after_dot = matches!(token, TokenTree::Punct(mark) if mark.as_char() == '.');
+    }
+    None
 }
 
 impl VisitMut for Flow {
@@ -131,11 +174,11 @@ impl VisitMut for Flow {
                     .collect();
                 self.reach = ends.into_iter().fold(Reach::Never, Reach::or);
             }
-            Expr::Loop(repeated) => self.repeat(|flow| {
+            Expr::Loop(repeated) => self.repeat(repeated.label.clone(), |flow| {
                 flow.visit_block_mut(&mut repeated.body);
                 Reach::Never
             }),
-            Expr::While(repeated) => self.repeat(|flow| {
+            Expr::While(repeated) => self.repeat(repeated.label.clone(), |flow| {
                 flow.visit_expr_mut(&mut repeated.cond);
                 let end = flow.reach;
                 flow.visit_block_mut(&mut repeated.body);
@@ -143,24 +186,34 @@ impl VisitMut for Flow {
             }),
             Expr::ForLoop(repeated) => {
                 self.visit_expr_mut(&mut repeated.expr);
-                self.repeat(|flow| {
+                self.repeat(repeated.label.clone(), |flow| {
                     let end = flow.reach;
                     flow.visit_block_mut(&mut repeated.body);
                     end
                 });
             }
+            Expr::Block(block) if block.label.is_some() => self.repeat(block.label.clone(), |flow| {
+                flow.visit_block_mut(&mut block.block);
+                std::mem::replace(&mut flow.reach, Reach::Never)
+            }),
             Expr::Return(_) | Expr::Break(_) | Expr::Continue(_) => {
                 visit_mut::visit_expr_mut(self, expression);
                 let reach = std::mem::replace(&mut self.reach, Reach::Never);
-                match (expression, self.jumps.last_mut()) {
-                    (Expr::Break(_), Some((left, _))) => *left = left.or(reach),
-                    (Expr::Continue(_), Some((_, next))) => *next = next.or(reach),
+                match expression {
+                    Expr::Break(jump) => self
+                        .target(jump.label.as_ref())
+                        .into_iter()
+                        .for_each(|to| to.left = to.left.or(reach)),
+                    Expr::Continue(jump) => self
+                        .target(jump.label.as_ref())
+                        .into_iter()
+                        .for_each(|to| to.next = to.next.or(reach)),
                     _ => {}
                 }
             }
             _ => visit_mut::visit_expr_mut(self, expression),
         }
-        point.into_iter().for_each(|point| self.pass(point));
+        point.into_iter().for_each(|point| self.pass(point, std::ptr::from_ref(expression).addr()));
     }
 
     fn visit_local_init_mut(&mut self, init: &mut syn::LocalInit) {
@@ -171,14 +224,28 @@ impl VisitMut for Flow {
     }
 
     fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
-        if let Some(mut region) = call
-            .path
-            .segments
-            .last()
-            .filter(|last| last.ident == "step")
-            .and_then(|_| call.parse_body::<crate::annotation::Region>().ok())
-        {
-            self.visit_expr_mut(&mut region.body);
+        let (Some(first), Some(last)) = (call.path.segments.first(), call.path.segments.last()) else {
+            return;
+        };
+        let name = last.ident.to_string();
+        // A bare `select!` may be one that blocks, but that is no atomic step either.
+        let is_of_runtime = first.ident == "tokio" || first.ident == "futures" || first.ident == "select";
+        let awaited = match name.as_str() {
+            "step" => {
+                return call
+                    .parse_body::<Region>()
+                    .iter_mut()
+                    .for_each(|region| self.visit_expr_mut(&mut region.body));
+            }
+            "panic" | "unreachable" | "unimplemented" | "todo" => return self.reach = Reach::Never,
+            "select" | "select_biased" | "join" | "try_join" if is_of_runtime => Some(last.ident.span()),
+            _ => await_among(call.tokens.clone()),
+        };
+        if let Some(span) = awaited {
+            self.pass(
+                Point { kind: PointKind::Await, span, is_certain: true },
+                std::ptr::from_ref(call).addr(),
+            );
         }
     }
 
@@ -208,6 +275,10 @@ mod tests {
             "loop { if x { a.lock(); break } } b.lock();",
             "let Some(x) = y else { return }; a.lock(); b.lock();",
             "rx.recv().await",
+            "assert!(rx.recv().await.is_some())",
+            "tokio::select! { _ = a => {} }",
+            "'found: { if x { a.lock(); break 'found } return } b.lock();",
+            "'all: for a in all { loop { a.lock(); continue 'all } }",
         ] {
             assert!(is_refused(body), "{body}");
         }
@@ -221,6 +292,9 @@ mod tests {
             "if x { return a.lock(); } b.lock()",
             "for a in all { if a.ok { a.lock(); break; } }",
             "let g = m.lock(); g.items.swap(i, j); cv.notify_all();",
+            "'all: loop { loop { a.lock(); break 'all } }",
+            "if x { a.lock(); panic!() } b.lock();",
+            "spawn!(async move { rx.recv().await })",
         ] {
             assert!(!is_refused(body), "{body}");
         }

@@ -15,6 +15,8 @@ pub struct Names {
     pub invariants: BTreeSet<String>,
     /// Structs, enums and aliases, none of which by that name has a lifetime parameter.
     pub types_without_lifetimes: BTreeSet<String>,
+    /// The package has a `step!` macro of its own.
+    pub defines_step: bool,
 }
 
 impl Names {
@@ -40,6 +42,9 @@ impl Names {
                 "fn" if marked && !is_in_comment(text, after) => {
                     marked = false;
                     self.invariants.extend(name().map(|(name, _)| name.to_owned()));
+                }
+                "macro_rules" => {
+                    self.defines_step |= next_word(after).is_some_and(|(name, _)| name == "step")
                 }
                 "struct" | "enum" | "type" => {
                     if let Some((name, generics)) = name() {

@@ -85,6 +85,11 @@ pub fn is_named(ty: &Type, name: &str) -> bool {
     }
 }
 
+/// Whether the type is an integer, `bool` or `char`.
+pub fn is_primitive(ty: &Type) -> bool {
+    "bool char u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize".split(' ').any(|name| is_named(ty, name))
+}
+
 /// The identifiers and punctuation of a piece of syntax, in order, without its brackets.
 pub fn words(syntax: &impl ToTokens) -> Vec<String> {
     fn collect(tokens: TokenStream, words: &mut Vec<String>) {

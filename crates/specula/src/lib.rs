@@ -74,3 +74,9 @@ pub fn waiting() -> usize {
     #[cfg(not(feature = "record"))]
     0
 }
+
+/// Gives the closure of a `with = ..` projection the type of its argument.
+#[doc(hidden)]
+pub fn __project<'a, T: ?Sized, R>(field: &'a T, view: impl FnOnce(&'a T) -> R) -> R {
+    view(field)
+}

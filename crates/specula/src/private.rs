@@ -1,7 +1,7 @@
 //! What the macros' output calls. Not a public interface: the macro crate is pinned to this version.
 
 pub use std::iter::{IntoIterator, Iterator};
-pub use std::marker::Sized;
+pub use std::marker::{PhantomData, Sized};
 pub use std::string::String;
 pub use std::vec::Vec;
 pub use std::option::Option::{None, Some};
@@ -13,7 +13,7 @@ pub use specula_trace::Kind;
 pub use crate::__specula_observe as observe;
 pub use crate::driver::Peers;
 pub use crate::harness::harness;
-pub use crate::observe::{Encoder, Observe, Probe, State, project, this};
+pub use crate::observe::{Encoder, Observe, Probe, State, this};
 pub use crate::record::{Adopted, Operation, Parent, Site, Step, address_of, type_name_of};
 pub use crate::shim::{Access, Awaited, Branch, FromResidual, choose, lock_taken};
 

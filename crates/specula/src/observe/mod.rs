@@ -64,11 +64,6 @@ pub fn this<T: ?Sized>(object: &T) -> &T {
 /// of several traits that the value's type allows.
 pub struct Probe<'a, T: ?Sized>(pub &'a T);
 
-/// Gives the closure of a `with = ..` projection the type of its argument.
-pub fn project<'a, T: ?Sized, R>(field: &'a T, view: impl FnOnce(&'a T) -> R) -> R {
-    view(field)
-}
-
 /// Records `*$value` as deeply as its type allows.
 #[doc(hidden)]
 #[macro_export]

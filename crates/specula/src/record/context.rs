@@ -247,7 +247,11 @@ impl Context {
     #[inline]
     pub(crate) fn pass(&mut self, point: &'static Site) {
         let Some(open) = &mut self.open else { return };
-        if let Some(free) = open.passed.iter_mut().find(|slot| slot.is_none()) {
+        // `self.lock()` may be a marked helper, whose own lock is then the same point.
+        let wrapper = self.taking.take().map(|(wrapper, _)| std::ptr::from_ref(wrapper));
+        if let Some(free) =
+            open.passed.iter_mut().find(|slot| slot.is_none() || slot.map(std::ptr::from_ref) == wrapper)
+        {
             *free = Some(point);
         }
         // `&mut self` on a handle does not keep others from what the handles share.
