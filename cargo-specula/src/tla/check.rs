@@ -3,15 +3,14 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
-use specula_engine::{CheckOptions, Host, Model, ModelOptions, Outcome, Progress, Simulation, Verdict};
+use specula_engine::{CheckOptions, Model, Outcome, Progress, Simulation, Verdict};
 use specula_tla::{Diagnostic, Loader, Severity, SourceMap};
 
-use super::{diagnostic, json, limits, report, tlc};
+use super::{diagnostic, host, json, limits, report, tlc};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -43,9 +42,6 @@ pub(crate) struct Args {
     /// Sample this many random behaviours instead of exploring all.
     #[arg(long, value_name = "BEHAVIORS", value_parser = clap::value_parser!(u64).range(1..))]
     simulate: Option<u64>,
-    /// Seeds simulation and the model's own random choices.
-    #[arg(long, default_value_t = 0)]
-    seed: u64,
     /// The most steps in a behaviour [default: no bound, or 100 with --simulate]
     #[arg(long, value_name = "STEPS", help_heading = "Limits")]
     max_depth: Option<usize>,
@@ -58,12 +54,8 @@ pub(crate) struct Args {
     /// Give up, as incomplete, above this much memory: 512M, 4G [default on Linux: 3/4 of the machine's]
     #[arg(long, value_name = "SIZE", help_heading = "Limits", value_parser = limits::size)]
     memory: Option<u64>,
-    /// Let the model write files.
-    #[arg(long, help_heading = "Permissions")]
-    allow_write: bool,
-    /// Let the model run commands.
-    #[arg(long, help_heading = "Permissions")]
-    allow_exec: bool,
+    #[command(flatten)]
+    host: host::Args,
     #[command(flatten)]
     tlc: tlc::Args,
 }
@@ -129,14 +121,7 @@ fn load(args: &Args) -> Result<Model, Refusal> {
         Refusal { verdict, sources: error.sources, diagnostics: error.diagnostics }
     })?;
     let sources = spec.sources.clone();
-    let host = Host {
-        printer: Some(Arc::new(|line| drop(writeln!(io::stderr(), "{line}")))),
-        seed: args.seed,
-        allow_write: args.allow_write,
-        allow_exec: args.allow_exec,
-        ..Host::default()
-    };
-    Model::new(spec, &config, ModelOptions { host, ..ModelOptions::default() }).map_err(|error| Refusal {
+    Model::new(spec, &config, args.host.model_options()).map_err(|error| Refusal {
         verdict: Verdict::of_error(&error),
         sources,
         diagnostics: vec![error.to_diagnostic()],

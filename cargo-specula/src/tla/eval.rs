@@ -3,16 +3,15 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use serde_json::json;
-use specula_engine::{At, Host, Model, ModelOptions, Value, Verdict};
+use specula_engine::{At, Model, Value, Verdict};
 use specula_tla::config::Config;
 use specula_tla::tree::Level;
 use specula_tla::{Diagnostic, LoadError, Loader, Severity, SourceMap, Spec};
 
 use super::check::Format;
-use super::{diagnostic, json};
+use super::{diagnostic, host, json};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -30,15 +29,8 @@ pub(crate) struct Args {
     include: Vec<PathBuf>,
     #[arg(long, value_enum, default_value = "human")]
     format: Format,
-    /// Seeds the expression's random choices.
-    #[arg(long, default_value_t = 0)]
-    seed: u64,
-    /// Let the expression write files.
-    #[arg(long, help_heading = "Permissions")]
-    allow_write: bool,
-    /// Let the expression run commands.
-    #[arg(long, help_heading = "Permissions")]
-    allow_exec: bool,
+    #[command(flatten)]
+    host: host::Args,
 }
 
 pub(super) fn run(args: &Args) -> ExitCode {
@@ -80,15 +72,8 @@ fn evaluate(args: &Args) -> Result<Value, LoadError> {
                 .with_help("`eval` has no state in which to read a variable");
         return Err(failure(&spec.sources, vec![error]));
     }
-    let host = Host {
-        printer: Some(Arc::new(|line| drop(writeln!(io::stderr(), "{line}")))),
-        seed: args.seed,
-        allow_write: args.allow_write,
-        allow_exec: args.allow_exec,
-        ..Host::default()
-    };
     let sources = spec.sources.clone();
-    Model::new(spec, &config, ModelOptions { host, ..ModelOptions::default() })
+    Model::new(spec, &config, args.host.model_options())
         .and_then(|model| model.evaluate(def, &[], At::Constant))
         .map_err(|error| failure(&sources, vec![error.to_diagnostic()]))
 }

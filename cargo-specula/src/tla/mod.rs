@@ -3,6 +3,7 @@
 mod check;
 mod diagnostic;
 mod eval;
+mod host;
 mod json;
 mod limits;
 mod lint;
