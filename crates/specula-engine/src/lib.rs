@@ -6,6 +6,7 @@ mod behavior;
 mod compile;
 mod error;
 mod liveness;
+pub mod matching;
 mod model;
 mod modules;
 pub mod native;
