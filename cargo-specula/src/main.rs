@@ -1,5 +1,11 @@
 //! The `cargo specula` command line.
 
+mod check;
+mod explain;
+mod render;
+mod selection;
+mod setup;
+mod terminal;
 mod tla;
 
 use std::process::ExitCode;
@@ -20,6 +26,15 @@ enum Cargo {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Hold each model against the code, explore it, and write a failing test for each bug.
+    #[command(after_help = check::EXIT_CODES)]
+    Check(check::Args),
+    /// Show one finding of the last check, step by step, on Rust lines.
+    Explain(explain::Args),
+    /// Add the dependency and the `specula` folder to a package.
+    Init(selection::Args),
+    /// Say what is installed, and what is amiss.
+    Doctor(selection::Args),
     /// Run the embedded checker on any TLA+ file.
     #[command(subcommand)]
     Tla(tla::Command),
@@ -28,6 +43,10 @@ enum Command {
 fn main() -> ExitCode {
     let Cargo::Specula(command) = Cargo::parse();
     match command {
+        Command::Check(args) => check::run(&args),
+        Command::Explain(args) => explain::run(&args),
+        Command::Init(args) => setup::init(&args),
+        Command::Doctor(args) => setup::doctor(&args),
         Command::Tla(command) => command.run(),
     }
 }

@@ -1,9 +1,7 @@
 //! `cargo specula tla check`.
 
-use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
@@ -11,6 +9,7 @@ use specula_engine::{CheckOptions, Model, Outcome, Progress, Simulation, Verdict
 use specula_tla::{Diagnostic, Loader, Severity, SourceMap};
 
 use super::{diagnostic, host, json, limits, report, tlc};
+use crate::terminal::{self, print};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -40,7 +39,7 @@ pub(crate) struct Args {
     #[arg(long)]
     full_states: bool,
     /// Sample this many random behaviours instead of exploring all.
-    #[arg(long, value_name = "BEHAVIORS", value_parser = clap::value_parser!(u64).range(1..))]
+    #[arg(long, value_name = "BEHAVIORS", conflicts_with = "cross_check", value_parser = clap::value_parser!(u64).range(1..))]
     simulate: Option<u64>,
     /// The most steps in a behaviour [default: no bound, or 100 with --simulate]
     #[arg(long, value_name = "STEPS", help_heading = "Limits")]
@@ -99,11 +98,6 @@ pub(super) fn run(args: &Args) -> ExitCode {
     exit_code(outcome.verdict())
 }
 
-/// A reader that has closed the pipe wants no more.
-fn print(text: &str) {
-    let _ = writeln!(io::stdout(), "{}", text.trim_end());
-}
-
 fn exit_code(verdict: Verdict) -> ExitCode {
     ExitCode::from(match verdict {
         Verdict::Ok => 0,
@@ -146,31 +140,16 @@ impl Args {
 }
 
 fn search(args: &Args, model: Model, options: &CheckOptions) -> Result<(Model, Outcome), Refusal> {
-    static CANCEL: AtomicBool = AtomicBool::new(false);
-    // Without the handler, Ctrl-C simply ends the process, as a second one does with it.
-    let _ = ctrlc::set_handler(|| {
-        if CANCEL.swap(true, Relaxed) {
-            std::process::exit(130);
-        }
-    });
-    let (on_terminal, mut shown) = (io::stderr().is_terminal(), false);
-    let mut progress = |progress: &Progress| {
-        if on_terminal {
-            shown = true;
-            let _ = write!(io::stderr(), "\r\x1b[K{}\r", report::progress(progress));
-        }
-    };
+    let (cancel, status) = (terminal::cancel_on_interrupt(), terminal::Status::new());
+    let mut progress = |progress: &Progress| status.show(&report::progress(progress));
     let outcome = if args.coverage && args.tlc.replaces_engine() {
         Err(tlc::NoAnswer {
             verdict: Verdict::Unsupported,
             message: "--coverage needs the embedded checker".into(),
         })
     } else {
-        args.tlc.check(&model, options, &mut progress, &CANCEL)
+        args.tlc.check(&model, options, &mut progress, cancel)
     };
-    if shown {
-        let _ = write!(io::stderr(), "\x1b[K");
-    }
     outcome.map(|outcome| (model, outcome)).map_err(|tlc::NoAnswer { verdict, message }| Refusal {
         verdict,
         sources: SourceMap::default(),

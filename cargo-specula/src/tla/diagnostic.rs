@@ -6,6 +6,8 @@ use annotate_snippets::{AnnotationKind, Group, Level, Patch, Renderer, Snippet};
 use serde_json::{Value, json};
 use specula_tla::{Diagnostic, FileId, Severity, SourceMap, Span};
 
+use crate::terminal::printable;
+
 /// The diagnostic with its source lines, without colour.
 pub(crate) fn render(sources: &SourceMap, diagnostic: &Diagnostic) -> String {
     Renderer::plain().render(&groups(sources, diagnostic))
@@ -101,9 +103,4 @@ fn annotations(diagnostic: &Diagnostic, file: FileId) -> Vec<annotate_snippets::
         kind.span(label.span.range()).label(printable(&label.message))
     });
     bare.map(|span| AnnotationKind::Primary.span(span.range())).into_iter().chain(labelled).collect()
-}
-
-/// The renderer passes some texts through as they are, and a model's strings must not steer the terminal.
-fn printable(text: &str) -> String {
-    text.replace(|character: char| character.is_control() && character != '\n', "\u{fffd}")
 }

@@ -5,10 +5,10 @@ mod diagnostic;
 mod eval;
 mod host;
 mod json;
-mod limits;
+pub(crate) mod limits;
 mod lint;
 mod report;
-mod tlc;
+pub(crate) mod tlc;
 
 use std::process::ExitCode;
 

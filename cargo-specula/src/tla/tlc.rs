@@ -11,12 +11,12 @@ use specula_tlc::{Distributed, Tlc};
 #[derive(clap::Args)]
 #[group(id = "tlc")]
 #[command(next_help_heading = "TLC")]
-pub(super) struct Args {
+pub(crate) struct Args {
     /// Which checker runs the model. TLC needs Java.
     #[arg(long, value_enum, default_value = "embedded")]
     engine: Engine,
     /// Run both checkers, and fail if they differ.
-    #[arg(long, conflicts_with_all = ["engine", "distributed", "simulate"])]
+    #[arg(long, conflicts_with_all = ["engine", "distributed"])]
     cross_check: bool,
     /// tla2tools.jar; repeat it to add CommunityModules-deps.jar [default: $SPECULA_TLC_JAR]
     #[arg(long, value_name = "JAR")]
@@ -41,9 +41,9 @@ enum Engine {
 }
 
 /// Why the chosen checkers gave no answer that can be trusted.
-pub(super) struct NoAnswer {
-    pub(super) verdict: Verdict,
-    pub(super) message: String,
+pub(crate) struct NoAnswer {
+    pub(crate) verdict: Verdict,
+    pub(crate) message: String,
 }
 
 impl NoAnswer {
@@ -64,11 +64,16 @@ impl From<specula_tlc::Error> for NoAnswer {
 
 impl Args {
     /// Whether the outcome is TLC's, which tells nothing of coverage.
-    pub(super) fn replaces_engine(&self) -> bool {
+    pub(crate) fn replaces_engine(&self) -> bool {
         self.engine == Engine::Tlc
     }
 
-    pub(super) fn check(
+    /// Whether any of these flags was given.
+    pub(crate) fn is_wanted(&self) -> bool {
+        self.replaces_engine() || self.cross_check || self.distributed.is_some() || !self.tlc_jar.is_empty()
+    }
+
+    pub(crate) fn check(
         &self,
         model: &Model,
         options: &CheckOptions,

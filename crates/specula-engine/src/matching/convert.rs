@@ -13,10 +13,14 @@ pub fn to_recorded(value: &Value) -> Recorded {
         View::Tuple(items) => Recorded::Seq(items.iter().map(to_recorded).collect()),
         View::Set(items) => Recorded::set(items.iter().map(to_recorded).collect()),
         View::Record(fields) => {
-            let field = |(name, value): (&Value, &Value)| (name.as_str().unwrap_or_default().to_owned(), to_recorded(value));
+            let field = |(name, value): (&Value, &Value)| {
+                (name.as_str().unwrap_or_default().to_owned(), to_recorded(value))
+            };
             Recorded::Record(fields.iter().map(field).collect())
         }
-        View::Function(pairs) => Recorded::map(pairs.iter().map(|(key, value)| (to_recorded(key), to_recorded(value))).collect()),
+        View::Function(pairs) => {
+            Recorded::map(pairs.iter().map(|(key, value)| (to_recorded(key), to_recorded(value))).collect())
+        }
         View::Symbolic => Recorded::Symbol(value.to_string()),
     }
 }

@@ -75,7 +75,13 @@ impl<'m> Matcher<'m> {
             Some((action, *visible.iter().find(|def| same_name(&spec[**def].name, &name))?))
         };
         let results = model.actions().iter().filter_map(|action| result_of(action.def?)).collect();
-        Ok(Self { model, hidden, results, initial: model.initial_states()?, successors: FxHashMap::default() })
+        Ok(Self {
+            model,
+            hidden,
+            results,
+            initial: model.initial_states()?,
+            successors: FxHashMap::default(),
+        })
     }
 
     /// The model's action of this name.
@@ -91,7 +97,9 @@ impl<'m> Matcher<'m> {
 
     /// The model's variable of this name.
     pub fn variable(&self, name: &str) -> Option<usize> {
-        self.model.variable(name).or_else(|| self.model.variables().iter().position(|variable| same_name(variable, name)))
+        self.model
+            .variable(name)
+            .or_else(|| self.model.variables().iter().position(|variable| same_name(variable, name)))
     }
 
     pub fn parameters(&self, operator: DefId) -> impl Iterator<Item = &'m str> + use<'m> {
@@ -100,7 +108,12 @@ impl<'m> Matcher<'m> {
     }
 
     pub fn fields(&self, state: &State) -> Fields {
-        self.model.variables().iter().zip(state.values()).map(|(name, value)| (name.to_string(), to_recorded(value))).collect()
+        self.model
+            .variables()
+            .iter()
+            .zip(state.values())
+            .map(|(name, value)| (name.to_string(), to_recorded(value)))
+            .collect()
     }
 
     fn successors(&mut self, state: &State) -> Result<Arc<[Step]>> {

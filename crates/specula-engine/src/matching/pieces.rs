@@ -43,19 +43,28 @@ impl Matcher<'_> {
         self.initial.iter().filter(|state| self.agrees(recorded, state)).cloned().collect()
     }
 
-    fn validate_object(&mut self, mut events: &[(usize, &Event)], trace: &Trace, validation: &mut Validation) {
+    fn validate_object(
+        &mut self,
+        mut events: &[(usize, &Event)],
+        trace: &Trace,
+        validation: &mut Validation,
+    ) {
         while let Some(&(number, first)) = events.first() {
             let mut starts = self.initial_like(&first.before);
             if starts.is_empty() {
                 let Some(state) = self.state_from(&first.before) else {
                     let cause = "the object is in a state that is not initial, and the model has more variables than it shows";
-                    return validation.remarks.push(Remark::Outside { event: number, cause: cause.to_owned() });
+                    return validation
+                        .remarks
+                        .push(Remark::Outside { event: number, cause: cause.to_owned() });
                 };
                 validation.remarks.push(Remark::Resumed { event: number });
                 starts.push(state);
             }
             let mut found = self.search(starts, events, false);
-            let Some(at) = self.fresh_start(&found, events) else { return self.conclude(found, trace, validation) };
+            let Some(at) = self.fresh_start(&found, events) else {
+                return self.conclude(found, trace, validation);
+            };
             found.ending = Ending::Explained;
             self.conclude(found, trace, validation);
             events = &events[at..];
@@ -73,13 +82,17 @@ impl Matcher<'_> {
         let at = events.iter().position(|(known, _)| known == number).filter(|at| *at > 0)?;
         let event = events[at].1;
         let previous = events[..at].iter().rev().find(|(_, earlier)| earlier.instance == event.instance);
-        let changed_in_between = previous.is_some_and(|(_, previous)| Recorded::first_difference(&event.before, &previous.after).is_some());
+        let changed_in_between = previous.is_some_and(|(_, previous)| {
+            Recorded::first_difference(&event.before, &previous.after).is_some()
+        });
         let is_new = event.instance.is_none() && !self.initial_like(&event.before).is_empty();
         (!self.agrees(&event.before, state) && (changed_in_between || is_new)).then_some(at)
     }
 
     fn state_from(&self, recorded: &Fields) -> Option<State> {
-        let value = |variable: usize| from_recorded(&recorded.iter().find(|(name, _)| self.variable(name) == Some(variable))?.1);
+        let value = |variable: usize| {
+            from_recorded(&recorded.iter().find(|(name, _)| self.variable(name) == Some(variable))?.1)
+        };
         (0..self.model.variables().len()).map(value).collect::<Option<_>>().map(State::new)
     }
 
@@ -87,13 +100,19 @@ impl Matcher<'_> {
     fn other_constant(&self, piece: &Piece<'_>) -> Option<String> {
         let spec = self.model.spec();
         let states = || piece.iter().flat_map(|(_, event)| event.before.iter().chain(&event.after));
-        let constants = spec.visible_defs().into_iter().filter(|def| spec[*def].kind == DefKind::Constant && spec[*def].params.is_empty());
+        let constants = spec
+            .visible_defs()
+            .into_iter()
+            .filter(|def| spec[*def].kind == DefKind::Constant && spec[*def].params.is_empty());
         constants.into_iter().find_map(|constant| {
-            let mut values = states().filter(|(name, _)| same_name(name, &spec[constant].name)).map(|(_, value)| value);
-            let first = values.next().filter(|value| matches!(value, Recorded::Int(_) | Recorded::Bool(_)))?;
+            let mut values =
+                states().filter(|(name, _)| same_name(name, &spec[constant].name)).map(|(_, value)| value);
+            let first =
+                values.next().filter(|value| matches!(value, Recorded::Int(_) | Recorded::Bool(_)))?;
             let ours = to_recorded(&self.model.evaluate(constant, &[], At::Constant).ok()?);
             let comparable = std::mem::discriminant(first) == std::mem::discriminant(&ours);
-            (comparable && *first != ours && values.all(|value| value == first)).then(|| spec[constant].name.to_string())
+            (comparable && *first != ours && values.all(|value| value == first))
+                .then(|| spec[constant].name.to_string())
         })
     }
 
@@ -105,7 +124,9 @@ impl Matcher<'_> {
             Ending::Explained => {}
             Ending::GaveUp(event) => validation.remarks.push(Remark::GaveUp { event }),
             Ending::Failed(event, error) if strict => validation.error = Some((event, error)),
-            Ending::Failed(event, error) => validation.remarks.push(Remark::Outside { event, cause: error.message().to_owned() }),
+            Ending::Failed(event, error) => {
+                validation.remarks.push(Remark::Outside { event, cause: error.message().to_owned() })
+            }
             Ending::Stuck(dead_ends) => validation.rejection = self.reject(&dead_ends, trace),
         }
     }

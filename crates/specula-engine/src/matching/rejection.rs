@@ -23,17 +23,43 @@ pub struct Rejection {
 pub enum Reason {
     /// The model's step leads elsewhere. `span` is the conjunct that gives the variable its value; a step that
     /// the model does not have must leave it as it is, and has none.
-    After { variable: String, recorded: Recorded, expected: Recorded, span: Option<Span> },
+    After {
+        variable: String,
+        recorded: Recorded,
+        expected: Recorded,
+        span: Option<Span>,
+    },
     /// The step found the state different from how the model's earlier steps left it.
-    Before { variable: String, recorded: Recorded, expected: Recorded },
-    Result { recorded: Recorded, expected: Recorded, span: Span },
+    Before {
+        variable: String,
+        recorded: Recorded,
+        expected: Recorded,
+    },
+    Result {
+        recorded: Recorded,
+        expected: Recorded,
+        span: Span,
+    },
     /// A Rust invariant and its TLA+ twin differ on the same state.
-    Twin { name: String, in_rust: bool, span: Span },
-    WakeUps { recorded: Recorded, expected: Recorded },
+    Twin {
+        name: String,
+        in_rust: bool,
+        span: Span,
+    },
+    WakeUps {
+        recorded: Recorded,
+        expected: Recorded,
+    },
     /// A conjunct is false.
-    Disabled { span: Span, sides: Option<(Recorded, Recorded)>, reads: Fields },
+    Disabled {
+        span: Span,
+        sides: Option<(Recorded, Recorded)>,
+        reads: Fields,
+    },
     /// The action allows the step, but `Next` does not offer it with these arguments in this state.
-    NotOffered { span: Span },
+    NotOffered {
+        span: Span,
+    },
 }
 
 /// How far a reason is from a match: less is closer.
@@ -43,7 +69,12 @@ impl Matcher<'_> {
     pub(super) fn reject_start(&self, recorded: &Fields) -> Rejection {
         let closest = self.initial.iter().min_by_key(|state| self.differences(recorded, state).count());
         let reasons = closest.map(|state| self.before(recorded, state)).unwrap_or_default();
-        Rejection { event: None, state: closest.map(|state| self.fields(state)).unwrap_or_default(), reasons, overlapping: Vec::new() }
+        Rejection {
+            event: None,
+            state: closest.map(|state| self.fields(state)).unwrap_or_default(),
+            reasons,
+            overlapping: Vec::new(),
+        }
     }
 
     pub(super) fn reject(&mut self, dead_ends: &[(usize, State)], trace: &Trace) -> Option<Rejection> {
@@ -51,7 +82,8 @@ impl Matcher<'_> {
         let mut ranked = Vec::new();
         for (_, state) in dead_ends.iter().filter(|(other, _)| *other == event) {
             // The search has evaluated all of this once without an error.
-            let reasons = self.reasons(&trace.events[event], state, trace.origin == Origin::Driver).unwrap_or_default();
+            let reasons =
+                self.reasons(&trace.events[event], state, trace.origin == Origin::Driver).unwrap_or_default();
             ranked.extend(reasons.into_iter().map(|(distance, reason)| (distance, reason, state)));
         }
         ranked.sort_by_key(|(distance, ..)| *distance);
@@ -62,7 +94,8 @@ impl Matcher<'_> {
                 reasons.push(reason);
             }
         }
-        let mut overlapping: Vec<_> = dead_ends.iter().map(|(other, _)| *other).filter(|other| *other != event).collect();
+        let mut overlapping: Vec<_> =
+            dead_ends.iter().map(|(other, _)| *other).filter(|other| *other != event).collect();
         overlapping.sort_unstable();
         overlapping.dedup();
         Some(Rejection { event: Some(event), state, reasons, overlapping })
@@ -80,10 +113,18 @@ impl Matcher<'_> {
     fn reasons(&mut self, event: &Event, from: &State, strict: bool) -> Result<Vec<(Distance, Reason)>> {
         let rank = |class: usize| (class, std::cmp::Reverse(0));
         if !self.agrees(&event.before, from) {
-            return Ok(self.before(&event.before, from).into_iter().map(|reason| (rank(usize::MAX), reason)).collect());
+            return Ok(self
+                .before(&event.before, from)
+                .into_iter()
+                .map(|reason| (rank(usize::MAX), reason))
+                .collect());
         }
         let Some(action) = self.action(&event.site.action) else {
-            let stutter = Branch { label: None, passed: Vec::new(), end: BranchEnd::Successor { state: from.clone(), assigned_by: Vec::new() } };
+            let stutter = Branch {
+                label: None,
+                passed: Vec::new(),
+                end: BranchEnd::Successor { state: from.clone(), assigned_by: Vec::new() },
+            };
             return self.of_branch(event, from, stutter);
         };
         let mut reasons = Vec::new();
@@ -102,10 +143,14 @@ impl Matcher<'_> {
     }
 
     fn branches(&self, event: &Event, action: DefId, from: &State) -> Result<Vec<Branch>> {
-        let of_action = self.arguments(event, action, None).and_then(|args| self.model.explain(Some((action, &args)), from).ok());
+        let of_action = self
+            .arguments(event, action, None)
+            .and_then(|args| self.model.explain(Some((action, &args)), from).ok());
         let of_next = || {
             let mut branches = self.model.explain(None, from)?;
-            branches.retain(|branch| branch.label.as_ref().is_some_and(|label| self.fits_label(event, action, label)));
+            branches.retain(|branch| {
+                branch.label.as_ref().is_some_and(|label| self.fits_label(event, action, label))
+            });
             Ok(branches)
         };
         of_action.map_or_else(of_next, Ok)
@@ -115,7 +160,9 @@ impl Matcher<'_> {
     fn of_branch(&self, event: &Event, from: &State, branch: Branch) -> Result<Vec<(Distance, Reason)>> {
         let passed = std::cmp::Reverse(branch.passed.len());
         let (state, assigned_by) = match branch.end {
-            BranchEnd::Blocked(blocked) => return Ok(vec![((usize::MAX - 1, passed), self.disabled(blocked))]),
+            BranchEnd::Blocked(blocked) => {
+                return Ok(vec![((usize::MAX - 1, passed), self.disabled(blocked))]);
+            }
             BranchEnd::Successor { state, assigned_by } => (state, assigned_by),
         };
         let wrong = self.differences(&event.after, &state).map(|(variable, recorded)| Reason::After {
@@ -133,7 +180,9 @@ impl Matcher<'_> {
     }
 
     fn disabled(&self, blocked: Blocked) -> Reason {
-        let read = |(variable, value): &(usize, _)| (self.model.variables()[*variable].to_string(), to_recorded(value));
+        let read = |(variable, value): &(usize, _)| {
+            (self.model.variables()[*variable].to_string(), to_recorded(value))
+        };
         let sides = blocked.sides.map(|(left, right)| (to_recorded(&left), to_recorded(&right)));
         Reason::Disabled { span: blocked.span, sides, reads: blocked.reads.iter().map(read).collect() }
     }

@@ -83,7 +83,8 @@ impl Search<'_> {
     }
 
     fn found(&self, last: usize, ending: Ending) -> Found {
-        let mut nodes: Vec<_> = std::iter::successors(self.nodes.get(last), |node| self.nodes.get(node.parent?)).collect();
+        let mut nodes: Vec<_> =
+            std::iter::successors(self.nodes.get(last), |node| self.nodes.get(node.parent?)).collect();
         nodes.reverse();
         let beyond_next = nodes.iter().find(|node| node.beyond_next).and_then(|node| node.matched.event);
         Found { path: nodes.into_iter().map(|node| node.matched.clone()).collect(), beyond_next, ending }
@@ -95,22 +96,33 @@ impl Matcher<'_> {
     pub(super) fn search(&mut self, starts: Vec<State>, events: &[(usize, &Event)], strict: bool) -> Found {
         let mut search = Search { events, nodes: Vec::new(), stack: Vec::new(), seen: FxHashSet::default() };
         for state in starts.into_iter().rev() {
-            search.push(None, Position { next: 0, passed_over: Vec::new() }, Matched { event: None, label: None, state }, false);
+            search.push(
+                None,
+                Position { next: 0, passed_over: Vec::new() },
+                Matched { event: None, label: None, state },
+                false,
+            );
         }
         let (mut furthest, mut dead_ends) = (search.stack.last().copied().unwrap_or(0), Vec::new());
         while let Some(at) = search.stack.pop() {
-            let (position, state) = (search.nodes[at].position.clone(), search.nodes[at].matched.state.clone());
+            let (position, state) =
+                (search.nodes[at].position.clone(), search.nodes[at].matched.state.clone());
             let candidates = position.candidates(events);
-            let Some(first) = candidates.first().map(|first| events[*first].0) else { return search.found(at, Ending::Explained) };
+            let Some(first) = candidates.first().map(|first| events[*first].0) else {
+                return search.found(at, Ending::Explained);
+            };
             if position.done() > search.nodes[furthest].position.done() {
                 (furthest, dead_ends) = (at, Vec::new());
             }
             if position.done() == search.nodes[furthest].position.done() {
                 let room = MAX_DEAD_ENDS.saturating_sub(dead_ends.len());
-                dead_ends.extend(candidates.iter().take(room).map(|candidate| (events[*candidate].0, state.clone())));
+                dead_ends.extend(
+                    candidates.iter().take(room).map(|candidate| (events[*candidate].0, state.clone())),
+                );
             }
             if search.nodes.len() > BUDGET.0 + BUDGET.1 * events.len() {
-                return search.found(furthest, Ending::GaveUp(dead_ends.first().map_or(first, |(event, _)| *event)));
+                return search
+                    .found(furthest, Ending::GaveUp(dead_ends.first().map_or(first, |(event, _)| *event)));
             }
             if let Err(error) = self.expand(&mut search, at, &candidates, strict) {
                 return search.found(at, Ending::Failed(first, error));
@@ -120,13 +132,24 @@ impl Matcher<'_> {
     }
 
     /// What is pushed last is tried first: events before hidden steps, and the earliest event first.
-    fn expand(&mut self, search: &mut Search<'_>, at: usize, candidates: &[usize], strict: bool) -> Result<()> {
+    fn expand(
+        &mut self,
+        search: &mut Search<'_>,
+        at: usize,
+        candidates: &[usize],
+        strict: bool,
+    ) -> Result<()> {
         let (position, state) = (search.nodes[at].position.clone(), search.nodes[at].matched.state.clone());
         if !self.hidden.is_empty() && self.model.within_constraints(&state)? {
             let is_hidden = |label: &Label| label.def.is_some_and(|def| self.hidden.contains(&def));
             let steps = self.model.successors(&state)?;
             for step in steps.into_iter().filter(|step| is_hidden(&step.label)) {
-                search.push(Some(at), position.clone(), Matched { event: None, label: Some(step.label), state: step.state }, false);
+                search.push(
+                    Some(at),
+                    position.clone(),
+                    Matched { event: None, label: Some(step.label), state: step.state },
+                    false,
+                );
             }
         }
         for &candidate in candidates.iter().rev() {

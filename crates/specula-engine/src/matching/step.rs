@@ -15,7 +15,11 @@ pub(super) struct Explanation {
 
 impl Matcher<'_> {
     /// The recorded variables that the model has with other values.
-    pub(super) fn differences<'a>(&'a self, recorded: &'a Fields, state: &'a State) -> impl Iterator<Item = (usize, &'a Recorded)> {
+    pub(super) fn differences<'a>(
+        &'a self,
+        recorded: &'a Fields,
+        state: &'a State,
+    ) -> impl Iterator<Item = (usize, &'a Recorded)> {
         let mapped = recorded.iter().filter_map(|(name, value)| Some((self.variable(name)?, value)));
         mapped.filter(|(variable, value)| !value.agrees_with(&to_recorded(&state[*variable])))
     }
@@ -25,21 +29,38 @@ impl Matcher<'_> {
     }
 
     pub(super) fn fits_label(&self, event: &Event, action: DefId, label: &Label) -> bool {
-        let fits = |(name, value): (&str, &Value)| event.parameter(name).is_none_or(|given| given.agrees_with(&to_recorded(value)));
+        let fits = |(name, value): (&str, &Value)| {
+            event.parameter(name).is_none_or(|given| given.agrees_with(&to_recorded(value)))
+        };
         label.def == Some(action) && self.parameters(action).zip(&label.args).all(fits)
     }
 
     /// The operator's arguments, if the event, or else the step's label, gives them all.
-    pub(super) fn arguments(&self, event: &Event, operator: DefId, label: Option<&Label>) -> Option<Vec<Value>> {
+    pub(super) fn arguments(
+        &self,
+        event: &Event,
+        operator: DefId,
+        label: Option<&Label>,
+    ) -> Option<Vec<Value>> {
         let labelled = |name: &str| {
             let label = label?;
-            self.parameters(label.def?).zip(&label.args).find(|(known, _)| same_name(known, name)).map(|(_, value)| value.clone())
+            self.parameters(label.def?)
+                .zip(&label.args)
+                .find(|(known, _)| same_name(known, name))
+                .map(|(_, value)| value.clone())
         };
-        self.parameters(operator).map(|name| labelled(name).or_else(|| from_recorded(&event.parameter(name)?))).collect()
+        self.parameters(operator)
+            .map(|name| labelled(name).or_else(|| from_recorded(&event.parameter(name)?)))
+            .collect()
     }
 
     /// `strict` demands steps of `Next`; otherwise it is enough that the event's own action allows it.
-    pub(super) fn explanations(&mut self, event: &Event, from: &State, strict: bool) -> Result<Vec<Explanation>> {
+    pub(super) fn explanations(
+        &mut self,
+        event: &Event,
+        from: &State,
+        strict: bool,
+    ) -> Result<Vec<Explanation>> {
         if !self.agrees(&event.before, from) {
             return Ok(Vec::new());
         }
@@ -49,7 +70,11 @@ impl Matcher<'_> {
             Some(action) => {
                 let steps = self.successors(from)?;
                 let offered = steps.iter().filter(|step| self.fits_label(event, action, &step.label));
-                let offered = offered.map(|step| Explanation { label: Some(step.label.clone()), state: step.state.clone(), beyond_next: false });
+                let offered = offered.map(|step| Explanation {
+                    label: Some(step.label.clone()),
+                    state: step.state.clone(),
+                    beyond_next: false,
+                });
                 let mut ways: Vec<_> = offered.collect();
                 if ways.is_empty() && !strict {
                     ways = self.beyond_next(event, action, from)?;
@@ -71,25 +96,39 @@ impl Matcher<'_> {
         let Some(args) = self.arguments(event, action, None) else { return Ok(Vec::new()) };
         let states = self.model.successors_under(action, &args, from)?;
         let definition = &self.model.spec()[action];
-        let label = Label { name: definition.name.as_ref().into(), def: Some(action), span: definition.span, args };
-        Ok(states.into_iter().map(|state| Explanation { label: Some(label.clone()), state, beyond_next: true }).collect())
+        let label =
+            Label { name: definition.name.as_ref().into(), def: Some(action), span: definition.span, args };
+        Ok(states
+            .into_iter()
+            .map(|state| Explanation { label: Some(label.clone()), state, beyond_next: true })
+            .collect())
     }
 
     /// A whole call may have done nothing where the model's action is disabled, if something recorded can show that.
     fn may_be_refusal(&self, event: &Event, action: DefId) -> bool {
-        let shows_state = event.before.iter().chain(&event.after).any(|(name, _)| self.variable(name).is_some());
-        let is_call = matches!(event.site.kind, Kind::Action | Kind::Driver) && event.actor.is_none_or(|_| event.site.kind == Kind::Action);
+        let shows_state =
+            event.before.iter().chain(&event.after).any(|(name, _)| self.variable(name).is_some());
+        let is_call = matches!(event.site.kind, Kind::Action | Kind::Driver)
+            && event.actor.is_none_or(|_| event.site.kind == Kind::Action);
         is_call && (shows_state || (event.result.is_some() && self.compares_result(action)))
     }
 
     /// What speaks against the step, other than the state that it leads to.
-    pub(super) fn objection(&self, event: &Event, from: &State, to: &State, label: Option<&Label>) -> Result<Option<Reason>> {
+    pub(super) fn objection(
+        &self,
+        event: &Event,
+        from: &State,
+        to: &State,
+        label: Option<&Label>,
+    ) -> Result<Option<Reason>> {
         let operator = self.action(&event.site.action).and_then(|action| self.results.get(&action));
         if let Some((&operator, recorded)) = operator.zip(event.result.as_ref()) {
             let span = self.model.spec()[operator].span;
             let Some(args) = self.arguments(event, operator, label) else {
                 // A refusal has no label to take the other arguments from.
-                let unbound = crate::Error::model("this operator has a parameter that neither the event nor its action gives");
+                let unbound = crate::Error::model(
+                    "this operator has a parameter that neither the event nor its action gives",
+                );
                 return if label.is_some() { Err(unbound.at(span)) } else { Ok(None) };
             };
             let expected = to_recorded(&self.model.evaluate(operator, &args, At::Step(from, to))?);
@@ -98,9 +137,15 @@ impl Matcher<'_> {
             }
         }
         for (name, in_rust) in &event.invariants {
-            let Some(twin) = self.model.invariants().iter().find(|twin| same_name(&twin.name, name)) else { continue };
+            let Some(twin) = self.model.invariants().iter().find(|twin| same_name(&twin.name, name)) else {
+                continue;
+            };
             if self.model.evaluate(twin.def, &[], At::State(to))?.as_bool()? != *in_rust {
-                return Ok(Some(Reason::Twin { name: name.clone(), in_rust: *in_rust, span: self.model.spec()[twin.def].span }));
+                return Ok(Some(Reason::Twin {
+                    name: name.clone(),
+                    in_rust: *in_rust,
+                    span: self.model.spec()[twin.def].span,
+                }));
             }
         }
         Ok(self.wrong_wake_ups(event, from, to))
@@ -108,10 +153,15 @@ impl Matcher<'_> {
 
     fn wrong_wake_ups(&self, event: &Event, from: &State, to: &State) -> Option<Reason> {
         let parked = self.variable(PARKED).filter(|_| event.after.iter().any(|(name, _)| name == PARKED))?;
-        let (Recorded::Set(mut woken), Recorded::Set(still)) = (to_recorded(&from[parked]), to_recorded(&to[parked])) else { return None };
+        let (Recorded::Set(mut woken), Recorded::Set(still)) =
+            (to_recorded(&from[parked]), to_recorded(&to[parked]))
+        else {
+            return None;
+        };
         let number = |actor: u32| Recorded::Int(actor.into());
         woken.retain(|actor| !still.contains(actor) && event.actor.map(number).as_ref() != Some(actor));
-        let (recorded, expected) = (Recorded::set(event.woke.iter().copied().map(number).collect()), Recorded::Set(woken));
+        let (recorded, expected) =
+            (Recorded::set(event.woke.iter().copied().map(number).collect()), Recorded::Set(woken));
         (recorded != expected).then_some(Reason::WakeUps { recorded, expected })
     }
 }

@@ -1,0 +1,72 @@
+//! `cargo specula check`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use clap::ValueEnum;
+use specula_check::{Explorer, Options, Project, Report};
+use specula_engine::{CheckOptions, Model, Progress};
+
+use crate::tla::{limits, tlc};
+use crate::{render, selection, terminal};
+
+pub(crate) const EXIT_CODES: &str = "Exit codes; where several apply, the first in this order:
+  2  could not run
+  1  a violation, reproduced on the code
+  3  model and code disagree
+  4  the check is vacuous or weakened
+  5  incomplete
+  0  passed";
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// `json` prints one object and nothing else.
+    #[arg(long, value_enum, default_value = "human")]
+    format: Format,
+    /// Keep reproductions under target/, and leave tests/ alone.
+    #[arg(long)]
+    no_write: bool,
+    /// Give up on a model, as incomplete, after this long: 30s, 10m, 2h [default: 5m, or as in specula.toml]
+    #[arg(long, value_name = "TIME", value_parser = limits::duration)]
+    timeout: Option<Duration>,
+    #[command(flatten)]
+    selection: selection::Args,
+    #[command(flatten)]
+    tlc: tlc::Args,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Human,
+    Json,
+}
+
+pub(crate) fn run(args: &Args) -> ExitCode {
+    let (root, report) = match args.selection.open() {
+        Ok(project) => (project.locator.root().to_owned(), check(args, &project)),
+        Err(problems) => (PathBuf::new(), Report::of_problems(problems)),
+    };
+    terminal::print(&match args.format {
+        Format::Human => render::report(&root, &report),
+        Format::Json => report.to_json(),
+    });
+    ExitCode::from(report.verdict.exit_code())
+}
+
+fn check(args: &Args, project: &Project) -> Report {
+    let status = terminal::Status::new();
+    let with_tlc =
+        |model: &Model, options: &CheckOptions, progress: &mut dyn FnMut(&Progress), cancel: &AtomicBool| {
+            args.tlc.check(model, options, progress, cancel).map_err(|refusal| refusal.message)
+        };
+    let options = Options {
+        no_write: args.no_write,
+        timeout: args.timeout,
+        explorer: args.tlc.is_wanted().then_some(&with_tlc as Explorer<'_>),
+        progress: &|text| status.show(text),
+        cancel: terminal::cancel_on_interrupt(),
+    };
+    specula_check::check(project, &options)
+}

@@ -1,0 +1,137 @@
+//! Code to model: every trace must be a behaviour of the model.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::Ordering;
+
+use specula_engine::matching::{Rejection, Remark};
+use specula_tla::tree::DefId;
+use specula_trace::{Kind, Origin, Trace};
+
+use super::{Case, rejections, steps};
+use crate::report::{Problem, Report, Verdict};
+
+/// Tests that share a remark are named up to this many.
+const MAX_NAMED: usize = 3;
+
+pub(super) struct Conformance {
+    /// Those of which the model explains at least one step.
+    pub(super) traces: usize,
+    /// The actions that explain some event.
+    pub(super) actions: BTreeSet<DefId>,
+}
+
+pub(super) fn describe(trace: &Trace) -> String {
+    format!("{} `{}`", if trace.origin == Origin::Test { "test" } else { "driver run" }, trace.name)
+}
+
+pub(super) fn validate(case: &mut Case<'_, '_>, traces: &[&Trace], report: &mut Report) -> Conformance {
+    let mut conformance = Conformance { traces: 0, actions: BTreeSet::new() };
+    // One fault rejects many traces: by action, the first test or else the shortest, and how many.
+    let mut rejected: BTreeMap<String, (&Trace, Rejection, usize)> = BTreeMap::new();
+    let mut remarks: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    let (mut error, mut gave_up) = (None, None);
+    for &trace in traces.iter().take_while(|_| !case.context.options.cancel.load(Ordering::Relaxed)) {
+        let validation = case.matcher.validate(trace);
+        let events = validation
+            .path
+            .iter()
+            .filter_map(|matched| Some((&trace.events[matched.event?], matched.label.is_some())));
+        let explained: Vec<_> = events
+            .filter(|(_, moved)| *moved)
+            .filter_map(|(event, _)| case.matcher.action(&event.site.action))
+            .collect();
+        conformance.traces += usize::from(!explained.is_empty() && validation.rejection.is_none());
+        conformance.actions.extend(explained);
+        let lost = trace
+            .lost
+            .filter(|lost| *lost > 0)
+            .map_or(String::new(), |lost| format!("; at least {lost} events are lost or follow a lost one"));
+        let cut =
+            trace.cut.iter().map(|cause| format!("cut off, and validated up to the cut: {cause}{lost}"));
+        for text in validation
+            .remarks
+            .iter()
+            .filter_map(|remark| remark_text(remark, trace))
+            .chain(cut)
+            .collect::<BTreeSet<_>>()
+        {
+            remarks.entry(text).or_default().push(describe(trace));
+        }
+        gave_up = gave_up.or(validation.remarks.iter().find_map(|remark| {
+            if let Remark::GaveUp { event } = remark { Some((trace, *event)) } else { None }
+        }));
+        error = error.or(validation.error.map(|(event, error)| (trace, event, error)));
+        let Some(rejection) = validation.rejection else { continue };
+        let event = rejection.event.map(|event| &trace.events[event]);
+        // A marked step that the model lacks is reported as that.
+        if event.is_some_and(|event| {
+            matches!(event.site.kind, Kind::Action | Kind::Step)
+                && case.matcher.action(&event.site.action).is_none()
+        }) && report.problems.iter().any(|problem| problem.code == "action-not-in-model")
+        {
+            continue;
+        }
+        let rank = |trace: &Trace, rejection: &Rejection| (trace.origin, rejection.event);
+        let known = rejected
+            .entry(event.map(|event| event.site.action.clone()).unwrap_or_default())
+            .or_insert((trace, rejection.clone(), 0));
+        known.2 += 1;
+        if rank(trace, &rejection) < rank(known.0, &known.1) {
+            (known.0, known.1) = (trace, rejection);
+        }
+    }
+
+    report.problems.extend(
+        rejected
+            .into_values()
+            .map(|(trace, rejection, count)| rejections::problem(case, trace, &rejection, count)),
+    );
+    if let Some((trace, event, error)) = error {
+        let problem = case.loaded.problem(case.context.locator, &error).note(format!(
+            "while validating event {} of {}",
+            event + 1,
+            describe(trace)
+        ));
+        report.problems.push(Problem { steps: steps::leading_to(case.context, trace, event), ..problem });
+    }
+    if let Some((trace, event)) = gave_up {
+        let message = format!(
+            "too many orders or hidden steps could explain {} up to event {}",
+            describe(trace),
+            event + 1
+        );
+        report.problems.push(
+            Problem::new(Verdict::Incomplete, "validation-gave-up", message)
+                .help("bound the hidden actions with a CONSTRAINT, or record more state"),
+        );
+    }
+    for (text, traces) in remarks {
+        let more = traces
+            .len()
+            .checked_sub(MAX_NAMED)
+            .filter(|more| *more > 0)
+            .map_or(String::new(), |more| format!(" and {more} more"));
+        report.uncovered(format!("{}{more}: {text}", traces[..traces.len().min(MAX_NAMED)].join(", ")));
+    }
+    conformance
+}
+
+fn remark_text(remark: &Remark, trace: &Trace) -> Option<String> {
+    let action = |event: &usize| &trace.events[*event].site.action;
+    Some(match remark {
+        Remark::BeyondNext { event } => {
+            format!("`{}` is called beyond what the model explores", action(event))
+        }
+        Remark::Resumed { event } => format!(
+            "before `{}`, unmarked code built or changed the object, in a way that the model does not explore",
+            action(event)
+        ),
+        Remark::Outside { event, cause } => {
+            format!("not validated from a call of `{}` on: {cause}", action(event))
+        }
+        Remark::OtherConstant { name } => {
+            format!("not validated, since it has another value for the model's constant `{name}`")
+        }
+        Remark::GaveUp { .. } => return None,
+    })
+}

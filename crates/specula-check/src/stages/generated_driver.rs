@@ -1,0 +1,263 @@
+//! The driver of a type that has none: its public actions, over their argument domains, from `Default`.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use heck::ToSnakeCase;
+use quote::ToTokens;
+use specula_source::annotation::ActionOptions;
+use specula_source::index::{Function, Role, StateType};
+use specula_source::signature::{Parameter, Receiver, domain_shim, is_named, parameters, words};
+use syn::Expr;
+use syn::ext::IdentExt;
+
+use super::{Context, Subject};
+use crate::project::tool;
+use crate::report::{Problem, Report};
+use crate::{files, process};
+
+/// With operations: so many threads, each making so many calls.
+const THREADS: usize = 2;
+const CALLS: usize = 2;
+
+pub(super) struct Generated {
+    pub(super) name: String,
+    /// A function of that name, in Rust of any edition.
+    pub(super) text: String,
+}
+
+/// The error says why there can be no such driver.
+pub(super) fn write(
+    context: &Context<'_>,
+    subject: &Subject,
+    report: &mut Report,
+) -> Result<Generated, String> {
+    let state =
+        subject.root_type(&context.index).ok_or("its steps belong to more than one type, or to none")?;
+    let (library, _) = context.build.library.as_ref().ok_or("the package has no library")?;
+    let path = state.public_path.as_ref().ok_or_else(|| format!("`{}` is not public", state.name))?;
+    if !state.has_default {
+        return Err(format!("`{}` does not implement `Default`", state.name));
+    }
+    if state.item.generics.type_params().any(|parameter| parameter.default.is_none())
+        || state.item.generics.const_params().any(|parameter| parameter.default.is_none())
+    {
+        return Err(format!("`{}` is generic", state.name));
+    }
+    let path = format!("{library}::{}", path.join("::"));
+    let writer = Writer {
+        context,
+        state,
+        path: if state.item.generics.params.is_empty() { path } else { format!("<{path}>") },
+    };
+    let mut calls = Vec::new();
+    for function in subject.functions(&context.index).filter(|function| !function.steps.is_empty()) {
+        match writer.call(function) {
+            Ok(call) => calls.push((function, call)),
+            // One that only other steps call needs no call of its own.
+            Err(_) if !function.is_public && !function.in_trait_impl => {}
+            Err(cause) => {
+                report.uncovered(format!("without a driver, nothing calls `{}`: {cause}", function.name))
+            }
+        }
+    }
+    if calls.is_empty() {
+        return Err("none of its steps is a public method that can be called".to_owned());
+    }
+    let name = format!("any_use_of_{}", state.name.to_snake_case());
+    Ok(Generated {
+        text: format!("fn {name}(d: &mut specula::Driver) {{\n{}}}\n", writer.body(&calls)?),
+        name,
+    })
+}
+
+struct Writer<'a> {
+    context: &'a Context<'a>,
+    state: &'a StateType,
+    path: String,
+}
+
+/// A method call with its picks, less the receiver.
+struct Call {
+    picks: Vec<String>,
+    method: String,
+}
+
+impl Writer<'_> {
+    fn body(&self, calls: &[(&Function, Call)]) -> Result<String, String> {
+        let concurrent = calls.iter().any(|(function, _)| {
+            !matches!(function.role, Role::Action(_)) && Receiver::of(&function.signature) == Receiver::Shared
+        });
+        let exclusive =
+            calls.iter().find(|(function, _)| Receiver::of(&function.signature) == Receiver::Exclusive);
+        let (holder, receiver) = match exclusive {
+            Some((function, _)) if concurrent => {
+                return Err(format!("`{}` takes `&mut self`, and other steps need threads", function.name));
+            }
+            Some(_) => ("owned", "object.get()"),
+            None => ("shared", "object"),
+        };
+        let mut text = format!("    let object = d.{holder}({}::default());\n", self.path);
+        let block = |text: &mut String, indent: &str, call: &Call| {
+            call.picks.iter().for_each(|pick| _ = writeln!(text, "{indent}{pick}"));
+            _ = writeln!(text, "{indent}let _ = {receiver}.{};", call.method);
+        };
+        if !concurrent {
+            for (function, call) in calls {
+                _ = writeln!(text, "    d.call({:?}, move || {{", function.steps[0].name);
+                block(&mut text, "        ", call);
+                text.push_str("    });\n");
+            }
+            return Ok(text);
+        }
+        let names: Vec<_> = calls.iter().map(|(function, _)| &function.name).collect();
+        _ = writeln!(
+            text,
+            "    let threads = d.threads({THREADS}, move || {{\n        for _ in 0..{CALLS} {{"
+        );
+        _ = writeln!(text, "            match specula::pick(\"call\", {names:?}) {{");
+        for (function, call) in calls {
+            _ = writeln!(text, "                {:?} => {{", function.name);
+            block(&mut text, "                    ", call);
+            text.push_str("                }\n");
+        }
+        // Calls at random may well wait for something that nobody does.
+        Ok(
+            text + "                _ => unreachable!(),\n            }\n        }\n    });\n    threads.may_wait();\n"
+        )
+    }
+
+    fn call(&self, function: &Function) -> Result<Call, String> {
+        let signature = &function.signature;
+        let refusals = [
+            (
+                function.owner.as_ref() != Some(&self.state.name),
+                format!("it is not a method of `{}`", self.state.name),
+            ),
+            (function.in_trait_impl, "it belongs to a trait".to_owned()),
+            (!function.is_public, "it is private".to_owned()),
+            (
+                !matches!(Receiver::of(signature), Receiver::Shared | Receiver::Exclusive),
+                "it takes neither `&self` nor `&mut self`".to_owned(),
+            ),
+            (signature.asyncness.is_some(), "it is async".to_owned()),
+            (signature.unsafety.is_some(), "it is unsafe".to_owned()),
+            (signature.generics.type_params().next().is_some(), "it is generic".to_owned()),
+            (parameters(signature).len() + 1 != signature.inputs.len(), "an argument has no name".to_owned()),
+        ];
+        if let Some((_, cause)) = refusals.into_iter().find(|(applies, _)| *applies) {
+            return Err(cause);
+        }
+        let options = match &function.role {
+            Role::Action(options) | Role::Operation(options) => options.clone(),
+            _ => ActionOptions::default(),
+        };
+        let (mut picks, mut arguments) = (Vec::new(), Vec::new());
+        for parameter in parameters(signature) {
+            let (ty, borrowed) = parameter.picked();
+            let pick = if words(&ty).iter().all(|word| self.is_recordable(word)) {
+                "pick"
+            } else {
+                "pick_unobserved"
+            };
+            let domain = self.domain(function, &options, &parameter)?;
+            let local =
+                if parameter.name == "object" { "object_".to_owned() } else { parameter.name.to_string() };
+            let mutability = if matches!(&parameter.ty, syn::Type::Reference(to) if to.mutability.is_some()) {
+                "mut "
+            } else {
+                ""
+            };
+            picks.push(format!(
+                "let {mutability}{local} = specula::{pick}({:?}, {domain});",
+                parameter.name.unraw().to_string()
+            ));
+            arguments.push(if borrowed { format!("&{mutability}{local}") } else { local });
+        }
+        Ok(Call { picks, method: format!("{}({})", signature.ident, arguments.join(", ")) })
+    }
+
+    fn domain(
+        &self,
+        function: &Function,
+        options: &ActionOptions,
+        parameter: &Parameter,
+    ) -> Result<String, String> {
+        let is_number = |end: &Option<Box<Expr>>| matches!(end.as_deref(), Some(Expr::Lit(_)));
+        match options
+            .domains
+            .iter()
+            .find(|domain| domain.argument == parameter.name)
+            .map(|domain| &domain.values)
+        {
+            Some(Expr::Range(range))
+                if is_number(&range.start) && is_number(&range.end) && !parameter.picked().1 =>
+            {
+                Ok([
+                    range.start.to_token_stream(),
+                    range.limits.to_token_stream(),
+                    range.end.to_token_stream(),
+                ]
+                .map(|part| part.to_string())
+                .concat())
+            }
+            Some(_) => {
+                Ok(format!("{}::{}()", self.path, domain_shim(&function.signature.ident, &parameter.name)))
+            }
+            None if is_named(&parameter.picked().0, "bool") => Ok("[false, true]".to_owned()),
+            None => Err(format!("its argument `{0}` has no domain, such as `{0} in 0..3`", parameter.name)),
+        }
+    }
+
+    fn is_recordable(&self, word: &str) -> bool {
+        const KNOWN: &str = "bool char u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize str String static Option Result Vec VecDeque \
+            BTreeSet BTreeMap HashSet HashMap Box < > , ; & '";
+        KNOWN.split(' ').any(|known| known == word) || self.context.index.state_type(word).is_some()
+    }
+}
+
+impl Generated {
+    /// Builds it against the very libraries that Cargo built for the tests, so that no second resolution, lock
+    /// file or download is needed. Gives the program and the name of its test.
+    pub(super) fn compile(&self, context: &Context<'_>) -> Result<(PathBuf, String), Problem> {
+        let (name, build) = (&self.name, &context.build);
+        let source = context.package.output().join(format!("{name}.rs"));
+        let harness = format!(
+            "\n#[test]\n#[ignore]\nfn run() {{\n    specula::__private::harness({name:?}, {name});\n}}\n"
+        );
+        files::write(&source, &(self.text.clone() + &harness))?;
+        let program = context.scratch.path().join(name).with_extension(std::env::consts::EXE_EXTENSION);
+        let mut command = tool("RUSTC", "rustc");
+        command.current_dir(context.locator.root()).args([
+            "--test",
+            "--edition",
+            "2021",
+            "--color",
+            "never",
+            "--cap-lints",
+            "allow",
+        ]);
+        command
+            .arg(&source)
+            .arg("-o")
+            .arg(&program)
+            .args(build.search_paths.iter().flat_map(|path| ["-L", path]));
+        let libraries = build
+            .library
+            .iter()
+            .map(|(name, path)| (name.as_str(), path))
+            .chain(build.runtime.iter().map(|path| ("specula", path)));
+        libraries
+            .for_each(|(name, path)| _ = command.arg("--extern").arg(format!("{name}={}", path.display())));
+        (context.options.progress)(&format!("building driver {name}"));
+        let finished = process::run(&mut command, None, context.options.cancel)?;
+        if !finished.succeeded() {
+            let problem =
+                Problem::error("driver", "the driver made from the argument domains does not compile")
+                    .output(finished.output());
+            return Err(problem
+                .help("check that each domain has its argument's type, or write a `#[specula::driver]`"));
+        }
+        Ok((program, "run".to_owned()))
+    }
+}
