@@ -1,1 +1,9 @@
-//! End-to-end tests.
+//! `cargo specula check` and its companions, run as a user would on disposable crates.
+
+mod project;
+
+mod commands;
+mod embassy;
+mod lost_update;
+mod two_phase_commit;
+mod without_driver;

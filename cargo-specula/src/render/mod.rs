@@ -8,7 +8,7 @@ use std::path::Path;
 use annotate_snippets::Level;
 use anstream::adapter::strip_str;
 use specula_check::Report;
-use specula_check::report::{Binding, Finding, ModelSummary, Problem, Status, Step, Verdict};
+use specula_check::report::{Binding, Finding, Location, ModelSummary, Problem, Status, Step, Verdict};
 
 use crate::terminal::printable;
 
@@ -76,7 +76,7 @@ pub(crate) fn problem(root: &Path, problem: &Problem) -> String {
     if let Some(output) = problem.output.as_ref().filter(|_| problem.code == "compile") {
         return printable(output);
     }
-    let own_label = |location| {
+    let own_label = |location: &Location| {
         problem.labels.iter().find(|label| label.location == *location).map(|label| label.message.clone())
     };
     let primary = problem.location.iter().map(|location| (location, own_label(location).unwrap_or_default()));

@@ -98,7 +98,7 @@ pub(super) fn list(context: &Context<'_>, subject: &Subject, drivers: &[&Driver]
         matches!(function.role, Role::Unmarked) && function.steps.is_empty() && function.is_public
     });
     add(
-        "public methods that may change the state and are not marked",
+        "public methods that touch the state and are not marked",
         unmarked
             .filter(|function| is_state(function) && may_change(function))
             .map(|function| format!("`{}`", function.name))

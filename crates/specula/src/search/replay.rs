@@ -178,6 +178,9 @@ impl Decider for Search {
     }
 
     fn goes_on(&mut self, turn: &Turn) -> bool {
+        if turn.failures.iter().any(|failure| Some(&failure.property) == self.plan.oracle.as_ref()) {
+            return false;
+        }
         let before = self.run.steps;
         for event in &turn.step.events {
             // A turn may run on past the end of the plan.
