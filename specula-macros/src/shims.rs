@@ -2,10 +2,10 @@
 //! and the same lifetimes of temporaries, so each shim is a `match` around the user's own call.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote};
+use quote::{ToTokens, quote, quote_spanned};
 use specula_source::annotation::Region;
 use specula_source::points::{self, Point, PointKind, PointVisitor, Position, segment_name};
-use syn::{Expr, ExprMethodCall, Ident, Macro};
+use syn::{Expr, ExprCall, ExprMethodCall, Ident, Macro};
 
 use crate::support::{import_probes, local, observe, private, site, subject};
 
@@ -38,7 +38,7 @@ impl Shims<'_> {
 
     fn site(&self, point: Point, position: Position) -> TokenStream {
         let (action, kind) = match self.naming {
-            Naming::Segments(operation) if point.kind != PointKind::Notify => {
+            Naming::Segments(operation) if point.kind.starts_step() => {
                 (segment_name(operation, position.ordinal), "Segment")
             }
             Naming::Region(name) => (name.to_owned(), "Step"),
@@ -54,8 +54,6 @@ impl PointVisitor for Shims<'_> {
         let subject =
             subject(self.receiver.filter(|_| !position.is_detached).map(|receiver| quote!(#receiver)));
         let shimmed = match (point.kind, &mut *expression) {
-            // A driver's own await adds nothing: each poll of its task is a turn already.
-            (_, Expr::Await(_)) if matches!(self.naming, Naming::Silent) => None,
             (_, Expr::Await(awaited)) => {
                 let (private, future, ends_step) =
                     (private(), &awaited.base, matches!(self.naming, Naming::Region(_)));
@@ -72,6 +70,8 @@ impl PointVisitor for Shims<'_> {
             (PointKind::Wait | PointKind::Notify, Expr::MethodCall(call)) => {
                 Some(condvar(call, &site, &subject))
             }
+            (PointKind::Channel, Expr::MethodCall(call)) => channel(call, &site, &subject),
+            (PointKind::Spawn, Expr::Call(call)) => Some(spawn(call, point.span)),
             (kind, Expr::MethodCall(call)) => lock(kind, call, &site, &subject),
             _ => None,
         };
@@ -133,6 +133,12 @@ impl Receiver {
     }
 }
 
+/// Borrows a receiver as a method call does. With `&`, a closure would capture a reference's variable and not
+/// what it points to, and could no longer outlive that variable.
+fn borrowed(receiver: &impl ToTokens) -> TokenStream {
+    quote!(#receiver.specula_borrow())
+}
+
 fn called_on(receiver: TokenStream, call: &ExprMethodCall) -> ExprMethodCall {
     ExprMethodCall { receiver: Box::new(Expr::Verbatim(receiver)), ..call.clone() }
 }
@@ -147,7 +153,9 @@ fn lock(
     let access = match kind {
         PointKind::Read => "Read",
         PointKind::Write => "Write",
-        PointKind::TryLock => "Try",
+        PointKind::TryLock if call.method == "try_read" => "TryRead",
+        PointKind::TryLock if call.method == "try_write" => "TryWrite",
+        PointKind::TryLock => "TryLock",
         _ => "Lock",
     };
     let (access, receiver) = (Ident::new(access, Span::call_site()), &call.receiver);
@@ -158,7 +166,7 @@ fn lock(
     };
     let call = match Receiver::of(call) {
         Receiver::Pure => {
-            let before = before(quote!(&#receiver));
+            let before = before(borrowed(receiver));
             quote!(({ #before }, #call).1)
         }
         // Most likely input or output, which needs `&mut`.
@@ -176,8 +184,9 @@ fn condvar(call: &ExprMethodCall, site: &TokenStream, subject: &TokenStream) -> 
     let probes = import_probes();
     let choose = |receiver: TokenStream| {
         let (simulated, own) = (called_on(quote!(#stand_in), call), called_on(receiver.clone(), call));
+        let lent = borrowed(&receiver);
         quote! {
-            match { #probes let #stand_in = (&&&&&#private::Probe(&#receiver)).specula_condvar(#site, #subject); #stand_in } {
+            match { #probes let #stand_in = (&&&&&#private::Probe(#lent)).specula_condvar(#site, #subject); #stand_in } {
                 #private::Some(#stand_in) => #simulated,
                 #private::None => #own,
             }
@@ -188,5 +197,89 @@ fn condvar(call: &ExprMethodCall, site: &TokenStream, subject: &TokenStream) -> 
         Receiver::Pure => on_receiver,
         Receiver::Place => quote!(match &#receiver { #held => #on_held }),
         Receiver::Value => quote!(match #receiver { mut #held => #on_held }),
+    }
+}
+
+/// A gate before the call and, for the methods of `std`'s that block, a stand-in for the receiver.
+fn channel(call: &ExprMethodCall, site: &TokenStream, subject: &TokenStream) -> Option<TokenStream> {
+    let (private, probes, receiver) = (private(), import_probes(), &call.receiver);
+    let [held, reach, at, object] = ["receiver", "reach", "site", "subject"].map(local);
+    let method = call.method.to_string();
+    let may_block = ["send", "recv", "recv_timeout"].contains(&method.as_str());
+    let gate = |receiver: TokenStream| {
+        let probe = quote!((&&&&&#private::Probe(#receiver)));
+        let found = may_block.then(|| quote!(let #reach = #probe.specula_blocking(#at, #object);));
+        quote!(#probes let (#at, #object) = (#site, #subject); #probe.specula_channel(#method, #at, #object); #found)
+    };
+    match Receiver::of(call) {
+        // It may need `&mut`, so it cannot be borrowed in passing.
+        Receiver::Place => None,
+        Receiver::Value => {
+            let (gate, passed) =
+                (gate(quote!(&#held)), if may_block { quote!(#reach.around(#held)) } else { quote!(#held) });
+            Some(
+                called_on(quote!((match #receiver { #held => { #gate #passed } })), call).into_token_stream(),
+            )
+        }
+        Receiver::Pure if !can_go_first(call) => {
+            let gate = gate(borrowed(receiver));
+            Some(quote!(({ #gate }, #call).1))
+        }
+        Receiver::Pure => Some(argument_first(call, |call| {
+            let lent = borrowed(receiver);
+            let (gate, simulated) = (gate(lent.clone()), called_on(quote!(#held), call));
+            if !may_block {
+                return quote!(({ #gate }, #call).1);
+            }
+            quote!(match { #gate #reach.beside(#lent) } { #private::Some(#held) => #simulated, #private::None => #call })
+        })),
+    }
+}
+
+/// Whether the call means the same with its argument evaluated before the receiver, and in a scope of its own.
+fn can_go_first(call: &ExprMethodCall) -> bool {
+    fn leaves_no_temporary(value: &Expr) -> bool {
+        match value {
+            Expr::Call(call) => call.args.iter().all(leaves_no_temporary),
+            Expr::MethodCall(call) => is_pure(&call.receiver) && call.args.iter().all(leaves_no_temporary),
+            Expr::Tuple(tuple) => tuple.elems.iter().all(leaves_no_temporary),
+            Expr::Struct(record) => record.fields.iter().all(|field| leaves_no_temporary(&field.expr)),
+            Expr::Reference(borrow) => {
+                matches!(*borrow.expr, Expr::Path(_) | Expr::Field(_)) && is_pure(&borrow.expr)
+            }
+            // A closure's parameters get their types only from the real call.
+            Expr::Closure(closure) => closure.inputs.is_empty(),
+            Expr::Verbatim(_) => true,
+            Expr::Macro(call) => call.mac.path.is_ident("format"),
+            _ => is_pure(value),
+        }
+    }
+    let is_indexed = call.receiver.to_token_stream().to_string().contains('[');
+    call.args.iter().all(|argument| leaves_no_temporary(argument) && (!is_indexed || is_pure(argument)))
+}
+
+/// Evaluates the argument, which may have points of its own, and hands `shim` a call that only names its value.
+fn argument_first(call: &ExprMethodCall, shim: impl FnOnce(&ExprMethodCall) -> TokenStream) -> TokenStream {
+    let Some(argument) = call.args.first() else { return shim(call) };
+    let (private, [slot, value]) = (private(), ["slot", "argument"].map(local));
+    let with =
+        |argument| ExprMethodCall { args: [Expr::Verbatim(argument)].into_iter().collect(), ..call.clone() };
+    let (sample, shimmed) = (with(quote!(#slot.sample())), shim(&with(quote!(#value))));
+    quote! {
+        match #private::Slot::EMPTY {
+            #slot => match #slot.fill(if false { let _ = #sample; #slot.stop() }, #argument) { #value => #shimmed },
+        }
+    }
+}
+
+fn spawn(call: &ExprCall, span: Span) -> TokenStream {
+    let (private, probes, [pending, way]) = (private(), import_probes(), ["spawn", "way"].map(local));
+    let (function, future) = (&call.func, &call.args);
+    // The new actor's place is that of this call.
+    let made = quote_spanned!(span=> #way.call(#pending));
+    quote! {
+        match #private::Spawn::new(#function, #future) {
+            #pending => { #probes let #way = (&&#private::Probe(&#pending)).specula_spawn(); #made }
+        }
     }
 }

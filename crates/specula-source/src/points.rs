@@ -5,7 +5,9 @@
 
 use proc_macro2::Span;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Expr, ExprMethodCall, Macro, Stmt};
+use syn::{Expr, ExprCall, ExprMethodCall, Macro, Stmt};
+
+use crate::signature::words;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PointKind {
@@ -19,6 +21,16 @@ pub enum PointKind {
     Await,
     /// Wakes waiters. It belongs to the step under way and starts none.
     Notify,
+    /// A use of a channel or a semaphore.
+    Channel,
+    /// Starts a task. It belongs to the step under way and starts none.
+    Spawn,
+}
+
+impl PointKind {
+    pub fn starts_step(self) -> bool {
+        !matches!(self, PointKind::Notify | PointKind::Spawn)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -36,8 +48,22 @@ impl Point {
                 Some(Point { kind: PointKind::Await, span: awaited.await_token.span, is_certain: true })
             }
             Expr::MethodCall(call) => Point::of_call(call),
+            Expr::Call(call) => Point::of_spawn(call),
             _ => None,
         }
+    }
+
+    /// `tokio::spawn(..)`, `task::spawn(..)`, or `spawn(async ..)`, where the name alone could be anything.
+    fn of_spawn(call: &ExprCall) -> Option<Point> {
+        let (Expr::Path(function), 1) = (&*call.func, call.args.len()) else { return None };
+        let mut names = function.path.segments.iter().rev().map(|segment| &segment.ident);
+        let name = names.next().filter(|name| *name == "spawn")?;
+        let may_be_tokio = match names.next() {
+            Some(module) => module == "tokio" || module == "task",
+            None => words(&call.args[0]).iter().any(|word| word == "async"),
+        };
+        let point = Point { kind: PointKind::Spawn, span: name.span(), is_certain: false };
+        (may_be_tokio && !matches!(call.args[0], Expr::Closure(_))).then_some(point)
     }
 
     fn of_call(call: &ExprMethodCall) -> Option<Point> {
@@ -49,6 +75,7 @@ impl Point {
         };
         let (kind, is_certain) = match (method.as_str(), call.args.len()) {
             ("lock", 0) => (PointKind::Lock, true),
+            ("upgradable_read", 0) => (PointKind::Lock, true),
             ("read", 0) => (PointKind::Read, false),
             ("write", 0) => (PointKind::Write, false),
             ("try_lock" | "try_read" | "try_write", 0) => (PointKind::TryLock, method == "try_lock"),
@@ -56,9 +83,14 @@ impl Point {
             ("store" | "swap", 2) => atomic(1)?,
             ("compare_exchange" | "compare_exchange_weak", 4) | ("compare_and_swap", 3) => atomic(2)?,
             (_, count @ 1..=2) if method.starts_with("fetch_") => atomic(count - 1)?,
-            ("wait", 1) | ("wait_while" | "wait_timeout", 2) | ("wait_timeout_while", 3) => {
-                (PointKind::Wait, false)
-            }
+            ("wait", 1)
+            | ("wait_while" | "wait_timeout" | "wait_for" | "wait_until", 2)
+            | ("wait_timeout_while" | "wait_while_for" | "wait_while_until", 3) => (PointKind::Wait, false),
+            ("recv" | "try_recv" | "try_acquire" | "try_acquire_owned" | "available_permits", 0)
+            | (
+                "send" | "try_send" | "send_replace" | "recv_timeout" | "try_acquire_many" | "add_permits",
+                1,
+            ) => (PointKind::Channel, false),
             ("notify_one" | "notify_all", 0) => (PointKind::Notify, false),
             _ => return None,
         };
@@ -72,6 +104,8 @@ impl Point {
             PointKind::Wait => "waits",
             PointKind::Await => "awaits",
             PointKind::Notify => "wakes a waiter",
+            PointKind::Channel => "uses a channel",
+            PointKind::Spawn => "spawns a task",
         }
     }
 }
@@ -91,7 +125,7 @@ pub fn segment_name(operation: &str, ordinal: usize) -> String {
 /// Where a point stands in its function.
 #[derive(Clone, Copy)]
 pub struct Position {
-    /// From 1, in the order of evaluation within a statement. A notification has that of the point before it.
+    /// From 1, in the order of evaluation within a statement. A notification or a spawn has that of the point before it.
     pub ordinal: usize,
     /// Inside a closure or an async block, which must not come to capture anything new.
     pub is_detached: bool,
@@ -131,7 +165,7 @@ impl VisitMut for Walker<'_> {
         }
         self.is_detached = was_detached;
         if let Some(point) = point {
-            self.ordinal += usize::from(point.kind != PointKind::Notify);
+            self.ordinal += usize::from(point.kind.starts_step());
             self.visitor.point(
                 point,
                 Position { ordinal: self.ordinal, is_detached: self.is_detached },
@@ -157,8 +191,7 @@ pub fn returned_future(block: &mut syn::Block) -> Option<&mut syn::ExprAsync> {
     match tail {
         Expr::Async(future) => Some(future),
         Expr::Call(call)
-            if call.args.len() == 1
-                && crate::signature::words(&call.func).last().is_some_and(|last| last == "pin") =>
+            if call.args.len() == 1 && words(&call.func).last().is_some_and(|last| last == "pin") =>
         {
             if let Expr::Async(future) = &mut call.args[0] {
                 Some(future)

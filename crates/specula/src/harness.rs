@@ -29,7 +29,8 @@ pub fn harness(name: &'static str, driver: fn(&mut Driver)) {
     written.unwrap_or_else(|error| panic!("cannot write {}: {error}", PathBuf::from(path).display()));
 }
 
-fn answer(name: &'static str, driver: fn(&mut Driver), job: Job) -> Result<Answer, Trouble> {
+/// Does a job.
+pub fn answer(name: &'static str, driver: fn(&mut Driver), job: Job) -> Result<Answer, Trouble> {
     run::supervise(driver, Duration::from_millis(job.watchdog_ms), move |runner| {
         let mut answer = Answer::default();
         search::sample(runner, name, job.seed, job.runs, &mut answer)?;
@@ -38,6 +39,7 @@ fn answer(name: &'static str, driver: fn(&mut Driver), job: Job) -> Result<Answe
         }
         answer.oracles = runner.evaluated_oracles.iter().cloned().collect();
         answer.bounds = runner.bounds.clone();
+        answer.limits.extend(runner.limits());
         Ok(answer)
     })
 }

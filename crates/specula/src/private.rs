@@ -12,10 +12,10 @@ pub use specula_trace::Kind;
 
 pub use crate::__specula_observe as observe;
 pub use crate::driver::Peers;
-pub use crate::harness::harness;
+pub use crate::harness::{answer, harness};
 pub use crate::observe::{Encoder, Observe, Probe, State, this};
 pub use crate::record::{Adopted, Operation, Parent, Site, Step, address_of, type_name_of};
-pub use crate::shim::{Access, Awaited, Branch, FromResidual, choose, lock_taken};
+pub use crate::shim::{Access, Awaited, Branch, FromResidual, Slot, Spawn, choose, lock_taken};
 
 /// The traits through which a [`Probe`] finds the best treatment for a type. They have no names here, so
 /// that they shadow none of the user's.

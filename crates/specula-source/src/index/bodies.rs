@@ -74,7 +74,7 @@ impl PointVisitor for BodyReader<'_> {
         }
         if let Role::Operation(options) = &self.function.role
             && self.inside == Inside::Function
-            && point.kind != PointKind::Notify
+            && point.kind.starts_step()
             && position.ordinal > 1
         {
             let name = segment_name(&options.action_name(&self.function.signature), position.ordinal);

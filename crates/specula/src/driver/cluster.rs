@@ -53,13 +53,18 @@ pub struct Cluster<'d, I, N: 'static> {
 
 impl Driver {
     /// One node for each id. Give their type `#[specula::state(id = ..)]`.
-    pub fn cluster<I, N>(&mut self, ids: impl IntoIterator<Item = I>, mut build: impl FnMut(I) -> N) -> Cluster<'_, I, N>
+    pub fn cluster<I, N>(
+        &mut self,
+        ids: impl IntoIterator<Item = I>,
+        mut build: impl FnMut(I) -> N,
+    ) -> Cluster<'_, I, N>
     where
         I: Observe + Clone + PartialEq + 'static,
         N: State + 'static,
     {
         let all = ids.into_iter().map(|id| (id.clone(), self.owned(build(id)))).collect();
-        let nodes = Nodes { all, down: RefCell::default(), cut_off: RefCell::default(), collect: RefCell::default() };
+        let nodes =
+            Nodes { all, down: RefCell::default(), cut_off: RefCell::default(), collect: RefCell::default() };
         Cluster { driver: self, nodes: Rc::new(nodes) }
     }
 }
@@ -78,14 +83,21 @@ impl<I: Observe + Clone + PartialEq + 'static, N: State + 'static> Cluster<'_, I
 
     /// A call on any node that is up and for which `condition` holds.
     #[track_caller]
-    pub fn call_if(&mut self, name: &str, condition: impl Fn(&N) -> bool + 'static, work: impl Fn(&mut N) + 'static) -> &mut Call {
+    pub fn call_if(
+        &mut self,
+        name: &str,
+        condition: impl Fn(&N) -> bool + 'static,
+        work: impl Fn(&mut N) + 'static,
+    ) -> &mut Call {
         let nodes = self.nodes.clone();
         let fit = Rc::new(move || {
-            let fits = |at: &usize| matches!(crate::run::observing(|| condition(&nodes.all[*at].1.get())), Ok(true));
+            let fits = |at: &usize| matches!(nodes.all[*at].1.peek(), Ok(Some(node)) if condition(&node));
             nodes.up().into_iter().filter(fits).collect::<Vec<_>>()
         });
         let (nodes, candidates) = (self.nodes.clone(), fit.clone());
-        self.driver.call(name, move || nodes.act(nodes.pick(candidates()), &work)).when(move || !fit().is_empty())
+        let call =
+            move || nodes.act(nodes.pick(crate::run::observing(&*candidates).unwrap_or_default()), &work);
+        self.driver.call(name, call).when(move || !fit().is_empty())
     }
 
     /// Up to `count` faults `crash(node)`, each followed at some time by `restart(node)`. `recover` builds the
@@ -106,7 +118,8 @@ impl<I: Observe + Clone + PartialEq + 'static, N: State + 'static> Cluster<'_, I
             restart.down.borrow_mut().remove(&at);
             restart.act(at, |_| {});
         };
-        self.driver.call("restart", restart).when(move || !any_down.down.borrow().is_empty()).is_obliged = true;
+        self.driver.call("restart", restart).when(move || !any_down.down.borrow().is_empty()).is_obliged =
+            true;
         self
     }
 
@@ -142,7 +155,10 @@ impl<I: Observe + Clone + PartialEq + 'static, N: State + 'static> Cluster<'_, I
             let packet = packets.remove(packets.pick(packets.deliverable(&nodes)));
             nodes.act(packet.to, |node| receive(node, packet.message));
         };
-        self.driver.call("deliver", deliver).when(move || !asked.deliverable(&asked_nodes).is_empty()).is_obliged = true;
+        self.driver
+            .call("deliver", deliver)
+            .when(move || !asked.deliverable(&asked_nodes).is_empty())
+            .is_obliged = true;
         Network { driver: self.driver, nodes: self.nodes.clone(), flight }
     }
 
@@ -194,7 +210,9 @@ impl<M: Observe> Flight<M> {
     /// A message to a node that is down or cut off stays in flight.
     fn deliverable<I, N>(&self, nodes: &Nodes<I, N>) -> Vec<usize> {
         let (down, side, packets) = (nodes.down.borrow(), nodes.cut_off.borrow(), self.0.borrow());
-        let arrives = |packet: &Packet<M>| !down.contains(&packet.to) && side.contains(&packet.from) == side.contains(&packet.to);
+        let arrives = |packet: &Packet<M>| {
+            !down.contains(&packet.to) && side.contains(&packet.from) == side.contains(&packet.to)
+        };
         self.all().filter(|at| arrives(&packets[*at])).collect()
     }
 
@@ -225,7 +243,9 @@ impl<I: Observe + 'static, N, M: Observe + 'static> Network<'_, I, N, M> {
     #[track_caller]
     fn message_fault(self, name: &str, count: usize, apply: fn(&Flight<M>, usize)) -> Self {
         let (flight, asked) = (self.flight.clone(), self.flight.clone());
-        self.driver.fault(name, count, move || apply(&flight, flight.pick(flight.all()))).when(move || !asked.all().is_empty());
+        self.driver
+            .fault(name, count, move || apply(&flight, flight.pick(flight.all())))
+            .when(move || !asked.all().is_empty());
         self
     }
 
@@ -252,11 +272,15 @@ impl<I: Observe + 'static, N, M: Observe + 'static> Network<'_, I, N, M> {
     #[track_caller]
     pub fn partitions(self, count: usize) -> Self {
         let size = self.nodes.all.len();
-        assert!((2..=MAX_PARTITIONED_NODES).contains(&size), "partitions need 2 to {MAX_PARTITIONED_NODES} nodes");
+        assert!(
+            (2..=MAX_PARTITIONED_NODES).contains(&size),
+            "partitions need 2 to {MAX_PARTITIONED_NODES} nodes"
+        );
         let [view, cut, whole, heal, parted] = [(); 5].map(|()| self.nodes.clone());
         self.driver.world.add_view("cut_off", move |out| view.write_ids(&view.cut_off.borrow(), out));
         let partition = move || {
-            let sides = (1..1usize << (size - 1)).map(|mask| (1..size).filter(|at| mask >> (at - 1) & 1 == 1).collect());
+            let sides = (1..1usize << (size - 1))
+                .map(|mask| (1..size).filter(|at| mask >> (at - 1) & 1 == 1).collect());
             cut.cut_off.replace(pick_with("side", sides, |side, out| cut.write_ids(side, out)));
         };
         self.driver.fault("partition", count, partition).when(move || whole.cut_off.borrow().is_empty());

@@ -10,7 +10,7 @@ use std::panic::Location;
 use std::sync::Arc;
 
 pub use cluster::{Cluster, Network};
-pub(crate) use movers::{Actor, Body, Source};
+pub(crate) use movers::{Actor, Allowances, Body, Source};
 pub use movers::{Actors, Call};
 pub use owned::{Ghost, Owned, OwnedGuard};
 pub(crate) use picks::decide;
@@ -37,13 +37,25 @@ use crate::observe::{Encoder, Observe, State};
 pub struct Driver {
     pub(crate) world: World,
     pub(crate) actors: Vec<Actor>,
+    /// One for each actor.
+    pub(crate) bodies: Vec<Body>,
     pub(crate) calls: Vec<Call>,
+    pub(crate) allowances: Allowances,
+    pub(crate) timeouts_source: Option<Source>,
     pub(crate) max_moves: usize,
 }
 
 impl Driver {
     pub(crate) fn new() -> Driver {
-        Driver { world: World::default(), actors: Vec::new(), calls: Vec::new(), max_moves: 60 }
+        Driver {
+            world: World::default(),
+            actors: Vec::new(),
+            bodies: Vec::new(),
+            allowances: Allowances::default(),
+            timeouts_source: None,
+            calls: Vec::new(),
+            max_moves: 60,
+        }
     }
 
     /// An object that actors use through `&self`. Its state and invariants are checked after every step.
@@ -120,7 +132,14 @@ impl Driver {
     #[track_caller]
     fn add_actors(&mut self, kind: &str, bodies: impl IntoIterator<Item = Body>) -> Actors<'_> {
         let (first, source) = (self.actors.len(), Source(Location::caller()));
-        self.actors.extend((first..).zip(bodies).map(|(number, body)| Actor::new(format!("{kind} {number}"), body, source)));
+        for (number, body) in (first..).zip(bodies) {
+            self.actors.push(Actor::new(
+                format!("{kind} {number}"),
+                source,
+                matches!(body, Body::LocalTask(_)),
+            ));
+            self.bodies.push(body);
+        }
         Actors(&mut self.actors[first..])
     }
 
@@ -140,6 +159,28 @@ impl Driver {
         call
     }
 
+    /// How often in a run a timed wait may run out, or tokio's clock jump to its next timer; 3 unless set.
+    #[track_caller]
+    pub fn timeouts(&mut self, count: usize) {
+        (self.allowances.timeouts, self.timeouts_source) = (count, Some(Source(Location::caller())));
+    }
+
+    /// How often in a run a wait on a condition variable may return, or a task be polled, with no wake-up.
+    pub fn spurious_wakeups(&mut self, count: usize) {
+        self.allowances.spurious_wakeups = count;
+    }
+
+    /// Runs a future of the set-up, such as an async constructor, to its end. Time passes as it needs.
+    ///
+    /// # Panics
+    /// If the future waits for an actor, since none moves before the set-up has ended.
+    #[cfg(feature = "tokio")]
+    #[track_caller]
+    pub fn block_on<F: Future>(&mut self, future: F) -> F::Output {
+        let output = crate::run::tokio::block_on(&picks::link("Driver::block_on"), future);
+        output.expect("`block_on` waits for a thread or a task, and none moves during the set-up")
+    }
+
     /// The length at which seeded runs end; 60 unless set. Replay is not limited by it.
     pub fn max_moves(&mut self, moves: usize) {
         self.max_moves = moves;
@@ -147,7 +188,11 @@ impl Driver {
 
     /// The driver macro passes a probe for invariants that only exist for the concrete type.
     #[doc(hidden)]
-    pub fn __probed<T: State + 'static>(&mut self, _like: Option<&T>, probe: fn(&T, Peers<'_, T>, &mut Encoder)) {
+    pub fn __probed<T: State + 'static>(
+        &mut self,
+        _like: Option<&T>,
+        probe: fn(&T, Peers<'_, T>, &mut Encoder),
+    ) {
         self.world.set_probe(probe);
     }
 
@@ -157,7 +202,10 @@ impl Driver {
         let movers: Vec<_> = actors.chain(self.calls.iter().map(|call| (&call.name, call.source))).collect();
         for (at, (name, source)) in movers.iter().enumerate() {
             if name.is_empty() || movers[..at].iter().any(|(earlier, _)| earlier == name) {
-                return Err((format!("each actor, call and fault needs a name of its own, and {name:?} is not one"), *source));
+                return Err((
+                    format!("each actor, call and fault needs a name of its own, and {name:?} is not one"),
+                    *source,
+                ));
             }
         }
         Ok(())
@@ -165,12 +213,14 @@ impl Driver {
 
     pub(crate) fn bounds(&self) -> Vec<String> {
         let actors = self.actors.iter().map(Actor::describe);
-        actors.chain(self.calls.iter().map(Call::describe)).collect()
+        let spurious = Some(self.allowances.spurious_wakeups).filter(|count| *count > 0);
+        let spurious = spurious.map(|count| format!("spurious wake-ups (at most {count})"));
+        actors.chain(self.calls.iter().map(Call::describe)).chain(spurious).collect()
     }
 
     /// Drops the user's values one by one through `guarded`, since any of their destructors may panic.
     pub(crate) fn dismantle(self, guarded: impl Fn(Box<dyn FnOnce()>)) {
-        guarded(Box::new(|| drop((self.actors, self.calls))));
+        guarded(Box::new(|| drop((self.bodies, self.calls))));
         self.world.into_teardown().into_iter().rev().for_each(guarded);
     }
 }

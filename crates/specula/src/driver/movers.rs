@@ -5,6 +5,8 @@ use std::pin::Pin;
 
 use specula_trace::job::Place;
 
+use crate::run::{Interruption, Link, observing};
+
 /// Where the driver declared something.
 #[derive(Clone, Copy)]
 pub(crate) struct Source(pub(crate) &'static Location<'static>);
@@ -21,21 +23,45 @@ pub(crate) enum Body {
     LocalTask(Pin<Box<dyn Future<Output = ()>>>),
 }
 
+/// How many faults of each kind all the actors of a run may meet.
+#[derive(Clone, Copy)]
+pub(crate) struct Allowances {
+    pub(crate) timeouts: usize,
+    pub(crate) spurious_wakeups: usize,
+}
+
+impl Default for Allowances {
+    fn default() -> Allowances {
+        Allowances { timeouts: 3, spurious_wakeups: 0 }
+    }
+}
+
+impl Allowances {
+    /// Whether there was one left.
+    pub(crate) fn take_timeout(&mut self) -> bool {
+        self.timeouts.checked_sub(1).map(|left| self.timeouts = left).is_some()
+    }
+}
+
 pub(crate) struct Actor {
     pub(crate) name: String,
-    /// Taken when the run starts.
-    pub(crate) body: Option<Body>,
     pub(crate) source: Source,
+    /// It runs on the driver's own thread.
+    pub(crate) is_local: bool,
     pub(crate) may_wait: bool,
     pub(crate) may_stop: bool,
     pub(crate) may_cancel: bool,
-    /// It found its lock taken and has not moved since, so the lock may be taken again.
-    pub(crate) met_lock: bool,
 }
 
 impl Actor {
-    pub(super) fn new(name: String, body: Body, source: Source) -> Actor {
-        Actor { name, body: Some(body), source, may_wait: false, may_stop: false, may_cancel: false, met_lock: false }
+    pub(super) fn new(name: String, source: Source, is_local: bool) -> Actor {
+        Actor { name, source, is_local, may_wait: false, may_stop: false, may_cancel: false }
+    }
+
+    /// One that the run adds. It works in the background, so it may wait for ever.
+    #[cfg(feature = "tokio")]
+    pub(crate) fn added(name: String, source: Source) -> Actor {
+        Actor { may_wait: true, ..Actor::new(name, source, false) }
     }
 
     pub(super) fn describe(&self) -> String {
@@ -77,6 +103,16 @@ impl Actors<'_> {
     }
 }
 
+/// Asks a condition of the call `name`. It does not hold while a parked actor has a lock that it needs.
+fn holds(name: &str, link: &Link, condition: impl FnOnce() -> bool) -> bool {
+    observing(condition).unwrap_or_else(|interruption| {
+        if let Interruption::Panic(failure) = interruption {
+            link.report_misuse(format!("the condition of `{name}` {}", failure.message));
+        }
+        false
+    })
+}
+
 /// Options for a call or a fault.
 pub struct Call {
     pub(crate) name: String,
@@ -93,7 +129,16 @@ pub struct Call {
 impl Call {
     pub(super) fn new(name: &str, work: Box<dyn FnMut()>, source: Source) -> Call {
         let name = name.to_owned();
-        Call { name, work, conditions: Vec::new(), limit: None, made: 0, source, is_fault: false, is_obliged: false }
+        Call {
+            name,
+            work,
+            conditions: Vec::new(),
+            limit: None,
+            made: 0,
+            source,
+            is_fault: false,
+            is_obliged: false,
+        }
     }
 
     /// At most this many times in a run.
@@ -108,9 +153,9 @@ impl Call {
         self
     }
 
-    pub(crate) fn is_enabled(&self) -> bool {
+    pub(crate) fn is_enabled(&self, link: &Link) -> bool {
         self.limit.is_none_or(|limit| self.made < limit)
-            && self.conditions.iter().all(|condition| crate::run::observing(condition).unwrap_or(false))
+            && self.conditions.iter().all(|condition| holds(&self.name, link, condition))
     }
 
     pub(crate) fn make(&mut self) {

@@ -43,18 +43,25 @@ impl<T> Owned<T> {
     #[track_caller]
     pub fn get(&self) -> OwnedGuard<'_, T> {
         let cell = self.cell();
-        assert!(cell.is_some(), "the driver uses an object that it has taken; guard the call with `is_present`");
+        assert!(
+            cell.is_some(),
+            "the driver uses an object that it has taken; guard the call with `is_present`"
+        );
         OwnedGuard(cell)
     }
 
     /// Takes the object out, for instance to drop it.
     pub fn take(&self) -> Option<T> {
-        self.cell().take().map(|boxed| *boxed)
+        let taken = self.cell().take();
+        spend_turn();
+        taken.map(|boxed| *boxed)
     }
 
     /// Puts an object in, and gives back the one that was there.
     pub fn replace(&self, value: T) -> Option<T> {
-        self.cell().replace(Box::new(value)).map(|boxed| *boxed)
+        let replaced = self.cell().replace(Box::new(value));
+        spend_turn();
+        replaced.map(|boxed| *boxed)
     }
 
     /// Whether the object has not been taken.
@@ -75,6 +82,17 @@ impl<T> Owned<T> {
     #[doc(hidden)]
     pub fn __like(&self) -> Option<&T> {
         None
+    }
+}
+
+/// Using the object is a step even if no marked code ran, so others may move before the next one.
+fn spend_turn() {
+    with_context(|context| context.link().iter().for_each(|link| link.spend()));
+}
+
+impl<T> Drop for OwnedGuard<'_, T> {
+    fn drop(&mut self) {
+        spend_turn();
     }
 }
 

@@ -12,7 +12,7 @@ use crate::run::Link;
 const MAX_OPTIONS: usize = 4096;
 
 #[track_caller]
-fn link(function: &str) -> Rc<Link> {
+pub(super) fn link(function: &str) -> Rc<Link> {
     match with_context(|context| context.link()).flatten() {
         Some(link) => link,
         None => panic!("`specula::{function}` works only in a driver's set-up, calls, threads and tasks"),
@@ -34,8 +34,15 @@ pub fn pick_unobserved<T>(name: &str, options: impl IntoIterator<Item = T>) -> T
 }
 
 #[track_caller]
-pub(super) fn pick_with<T>(name: &str, options: impl IntoIterator<Item = T>, observe: impl Fn(&T, &mut Encoder)) -> T {
-    assert!(name.chars().all(|c| c.is_alphanumeric() || c == '_'), "the name of a pick must be an identifier, not {name:?}");
+pub(super) fn pick_with<T>(
+    name: &str,
+    options: impl IntoIterator<Item = T>,
+    observe: impl Fn(&T, &mut Encoder),
+) -> T {
+    assert!(
+        name.chars().all(|c| c.is_alphanumeric() || c == '_'),
+        "the name of a pick must be an identifier, not {name:?}"
+    );
     let link = link("pick");
     let (chosen, value) = decide(&link, name, options, &observe, false);
     if with_context(|context| context.argument(name, |out| observe(&chosen, out))) != Some(true) {
@@ -53,13 +60,20 @@ pub(crate) fn decide<T>(
     is_fault: bool,
 ) -> (T, Value) {
     let mut options: Vec<T> = options.into_iter().take(MAX_OPTIONS + 1).collect();
-    assert!(options.len() <= MAX_OPTIONS, "`{name}` has more than {MAX_OPTIONS} options; give it a small domain");
+    assert!(
+        options.len() <= MAX_OPTIONS,
+        "`{name}` has more than {MAX_OPTIONS} options; give it a small domain"
+    );
     if options.is_empty() {
         link.give_up();
     }
     let mut encoder = Encoder::seeing(Sight::Plain);
     let mut values: Vec<_> = options.iter().map(|option| encoder.value(|out| observe(option, out))).collect();
-    let label = |(at, value): (usize, &Value)| match values[..at].iter().filter(|earlier| *earlier == value).count() {
+    let label = |(at, value): (usize, &Value)| match values[..at]
+        .iter()
+        .filter(|earlier| *earlier == value)
+        .count()
+    {
         0 => value.to_string(),
         twins => format!("{value} #{}", twins + 1),
     };

@@ -113,8 +113,15 @@ impl World {
         self.views.push((name.to_owned(), Box::new(write)));
     }
 
-    pub(super) fn add_invariant(&mut self, name: &'static str, at: &'static Location<'_>, at_quiescence: bool, holds: impl Fn() -> bool + 'static) {
-        self.invariants.push(Box::new(move |out| out.invariant(name, (at.file(), at.line()), at_quiescence, &holds)));
+    pub(super) fn add_invariant(
+        &mut self,
+        name: &'static str,
+        at: &'static Location<'_>,
+        at_quiescence: bool,
+        holds: impl Fn() -> bool + 'static,
+    ) {
+        self.invariants
+            .push(Box::new(move |out| out.invariant(name, (at.file(), at.line()), at_quiescence, &holds)));
     }
 
     pub(super) fn on_teardown(&mut self, work: impl FnOnce() + 'static) {
@@ -127,12 +134,18 @@ impl World {
 
     /// The model's variables, and what the invariants say. They are not asked while a parked actor holds a lock
     /// of the state: they would block, and no caller could see that state either.
-    pub(crate) fn inspect(&self, quiescent: bool, check: bool) -> Result<(Fields, Vec<Verdict>), String> {
+    pub(crate) fn inspect(
+        &self,
+        quiescent: bool,
+        check: bool,
+    ) -> Result<(Fields, Option<Vec<Verdict>>), String> {
         let mut out = Encoder::seeing(Sight::Everything);
         let mut state = Fields::new();
         let look = || {
             self.groups.iter().try_for_each(|group| group.add_variables(&mut out, &mut state))?;
-            state.extend(self.views.iter().map(|(name, write)| (name.clone(), out.value(|out| out.projection(write)))));
+            state.extend(
+                self.views.iter().map(|(name, write)| (name.clone(), out.value(|out| out.projection(write)))),
+            );
             if check && !out.met_busy_lock {
                 out.checks = Some((quiescent, Vec::new()));
                 self.groups.iter().for_each(|group| group.check(&mut out));
@@ -142,18 +155,23 @@ impl World {
         };
         match observing(look) {
             Ok(looked) => looked?,
-            Err(Interruption::Panic(failure)) => return Err(format!("reading the state {}", failure.message)),
+            Err(Interruption::Panic(failure)) => {
+                return Err(format!("reading the state {}", failure.message));
+            }
             Err(Interruption::Abandoned) => {}
         }
         // After a panic the state may be anything, a poisoned lock included.
         if let Some(message) = out.failed_projection.filter(|_| check) {
             return Err(format!("a view or a `with` projection {message}"));
         }
-        let taken = |at: usize, name: &str| name == PARKED || state[..at].iter().any(|(earlier, _)| earlier == name);
+        let taken =
+            |at: usize, name: &str| name == PARKED || state[..at].iter().any(|(earlier, _)| earlier == name);
         if let Some((_, (name, _))) = state.iter().enumerate().find(|(at, (name, _))| taken(*at, name)) {
-            return Err(format!("two variables are named `{name}`; give the field `#[specula(rename = \"..\")]`"));
+            return Err(format!(
+                "two variables are named `{name}`; give the field `#[specula(rename = \"..\")]`"
+            ));
         }
         state.retain(|(_, value)| *value != Value::Unknown);
-        Ok((state, out.checks.map_or_else(Vec::new, |(_, verdicts)| verdicts)))
+        Ok((state, out.checks.map(|(_, verdicts)| verdicts)))
     }
 }

@@ -1,6 +1,8 @@
 //! Turns the user's values into packed values without asking any trait of them.
 
 mod encoder;
+#[cfg(any(feature = "parking_lot", feature = "tokio"))]
+mod foreign;
 pub(crate) mod probes;
 mod std_types;
 

@@ -1,5 +1,6 @@
 //! Unwinding: the user's panics, caught quietly with their place, and our own way out of their code.
 
+use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
@@ -19,8 +20,15 @@ struct Abandon;
 thread_local! {
     static CATCHING: Cell<bool> = const { Cell::new(false) };
     static OBSERVING: Cell<bool> = const { Cell::new(false) };
-    static PANIC_PLACE: RefCell<Option<Place>> = const { RefCell::new(None) };
+    /// The last two panics on this thread, the later one last.
+    static PANICS: RefCell<[Option<Failure>; 2]> = const { RefCell::new([None, None]) };
+    static RESCUE: Cell<Option<Rescue>> = const { Cell::new(None) };
 }
+
+type Rescue = Box<dyn FnOnce(Option<Failure>)>;
+
+/// What `std` says just before it aborts the process.
+const DOUBLE_PANIC: &str = "panic in a destructor during cleanup";
 
 /// Leaves the user's code, unless that is already under way: a second unwinding would abort.
 pub(crate) fn abandon() {
@@ -41,20 +49,48 @@ pub(super) fn catch<R>(work: impl FnOnce() -> R) -> Result<R, Interruption> {
         if payload.is::<Abandon>() {
             return Interruption::Abandoned;
         }
-        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
-        let message = format!("panicked: {}", text.unwrap_or("(with a value that is not text)"));
-        Interruption::Panic(Failure { property: NO_PANIC.to_owned(), message, place: PANIC_PLACE.take() })
+        Interruption::Panic(failure(&*payload, take_panic().and_then(|panic| panic.place)))
     })
+}
+
+pub(super) fn is_catching() -> bool {
+    CATCHING.get()
+}
+
+/// The last panic on this thread, even if somebody else caught it.
+pub(super) fn take_panic() -> Option<Failure> {
+    let [_, last] = PANICS.take();
+    last
+}
+
+/// If a destructor panics while this thread unwinds, `rescue` gets the first panic. Should it return, the
+/// process aborts.
+pub(super) fn instead_of_abort(rescue: impl FnOnce(Option<Failure>) + 'static) {
+    RESCUE.set(Some(Box::new(rescue)));
+}
+
+fn text_of(payload: &(dyn Any + Send)) -> Option<&str> {
+    payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied())
+}
+
+fn failure(payload: &(dyn Any + Send), place: Option<Place>) -> Failure {
+    let message = format!("panicked: {}", text_of(payload).unwrap_or("(with a value that is not text)"));
+    Failure { property: NO_PANIC.to_owned(), message, place }
 }
 
 fn install_quiet_hook() {
     let earlier = panic::take_hook();
     panic::set_hook(Box::new(move |info| {
-        if CATCHING.get() {
-            PANIC_PLACE.set(info.location().map(|at| Place { file: at.file().to_owned(), line: at.line() }));
-        } else {
-            earlier(info);
+        if !CATCHING.get() {
+            return earlier(info);
         }
+        let [first, second] = PANICS.take();
+        if text_of(info.payload()) == Some(DOUBLE_PANIC) {
+            RESCUE.take().into_iter().for_each(|rescue| rescue(first.clone().or(second.clone())));
+            return earlier(info);
+        }
+        let place = info.location().map(|at| Place { file: at.file().to_owned(), line: at.line() });
+        PANICS.set([second, Some(failure(info.payload(), place))]);
     }));
 }
 

@@ -1,19 +1,32 @@
 //! The scheduler: one run of a driver, in which one actor moves at a time and a [`Decider`] says which.
 
 mod actors;
+mod blocking;
+mod board;
+mod deadlock;
 mod execution;
+mod gaps;
 mod interruption;
 mod link;
+mod offers;
+mod runner;
+#[cfg(feature = "tokio")]
+pub(crate) mod tokio;
+mod turn;
 mod watchdog;
 
 use std::any::Any;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub(crate) use execution::{End, Run, Runner, Turn};
+#[cfg(feature = "tokio")]
+use self::tokio::inside_runtime;
+pub(crate) use board::Wait;
 pub(crate) use interruption::{Interruption, abandon, is_observing, observing};
 pub(crate) use link::Link;
+pub(crate) use runner::{End, Run, Runner};
 use specula_trace::job::Level;
+pub(crate) use turn::Turn;
 pub(crate) use watchdog::supervise;
 
 /// One of the ways in which a run can go on.
@@ -32,6 +45,11 @@ pub(crate) trait Decider: Any + Send {
 
     /// Sees each turn, the driver's set-up first, and says whether to go on.
     fn goes_on(&mut self, turn: &Turn) -> bool;
+}
+
+#[cfg(not(feature = "tokio"))]
+fn inside_runtime<R>(_: &Link, work: impl FnOnce() -> R) -> R {
+    work()
 }
 
 thread_local!(static WAITING: Cell<usize> = const { Cell::new(0) });

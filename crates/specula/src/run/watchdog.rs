@@ -51,17 +51,24 @@ pub(crate) fn supervise<R: Send + 'static>(
     let mut runner = Runner::new(driver, pulse.clone());
     let misuse = |message| Trouble { kind: TroubleKind::Misuse, message, place: None };
     let worker = std::thread::Builder::new().name("driver".to_owned()).stack_size(STACK_BYTES);
-    worker.spawn(move || sender.send(job(&mut runner))).map_err(|error| misuse(format!("cannot start a thread: {error}")))?;
+    worker
+        .spawn(move || sender.send(job(&mut runner)))
+        .map_err(|error| misuse(format!("cannot start a thread: {error}")))?;
     let mut seen = 0;
     loop {
         match result.recv_timeout(patience) {
             Ok(outcome) => return outcome,
-            Err(RecvTimeoutError::Disconnected) => return Err(misuse("the scheduler's thread died".to_owned())),
+            Err(RecvTimeoutError::Disconnected) => {
+                return Err(misuse("the scheduler's thread died".to_owned()));
+            }
             Err(RecvTimeoutError::Timeout) => {}
         }
         let progress = pulse.progress();
         if std::mem::replace(&mut seen, progress.turns) == progress.turns {
-            let message = format!("{} blocked or ran on for {patience:?} where the scheduler cannot see it", progress.mover);
+            let message = format!(
+                "{} blocked or ran on for {patience:?} where the scheduler cannot see it",
+                progress.mover
+            );
             let place = progress.place.map(|(file, line)| Place { file: file.to_owned(), line });
             return Err(Trouble { kind: TroubleKind::Stuck, message, place });
         }

@@ -33,11 +33,12 @@ pub(crate) fn sample(runner: &mut Runner, driver: &str, seed: u64, runs: usize, 
         let (run, walk) = runner.run(Walk::new(Vec::new(), Some(random), Until::AnyFailure))?;
         random = walk.into_random();
         let Some(last) = run.turns.last() else { continue };
-        if !seen.insert(hash_of(run.turns.iter().map(|turn| (&turn.step.mover, &turn.step.picks)).collect::<Vec<_>>())) {
-            continue;
-        }
-        if number < RUNS_REPEATED || !last.failures.is_empty() {
+        let is_new = seen.insert(hash_of(run.turns.iter().map(|turn| (&turn.step.mover, &turn.step.picks)).collect::<Vec<_>>()));
+        if number < RUNS_REPEATED || (is_new && !last.failures.is_empty()) {
             witness::require_deterministic(runner, &run)?;
+        }
+        if !is_new {
+            continue;
         }
         cut_off += usize::from(last.at_bound && !last.quiescent && run.end == End::Stopped);
         abandoned += usize::from(run.end == End::Abandoned);

@@ -2,23 +2,27 @@
 
 use std::alloc::Layout;
 use std::cell::RefCell;
+use std::ops::Deref;
+use std::rc::Rc;
 use std::sync::{Condvar, LockResult, Mutex, MutexGuard, OnceLock, PoisonError, WaitTimeoutResult};
 use std::time::{Duration, Instant};
 
 use super::lock::{Access, Lock, even_if_poisoned};
-use crate::observe::State;
+use crate::observe::{Observe, State};
 use crate::record::{Site, address_of, with_context};
+use crate::run::{Link, Wait};
 
 thread_local! {
     /// The mutexes that annotated code took on this thread: the address and layout of the data, and the mutex.
     static TAKEN: RefCell<Vec<(usize, Layout, *const ())>> = const { RefCell::new(Vec::new()) };
 }
 
-pub(super) fn remember<T>(mutex: &Mutex<T>) {
-    let Some(data) = even_if_poisoned(mutex.try_lock()).map(|guard| address_of::<T>(&guard)) else { return };
+pub(super) fn remember<T: ?Sized>(mutex: &Mutex<T>) {
+    let Some(guard) = even_if_poisoned(mutex.try_lock()) else { return };
+    let (data, layout) = (address_of::<T>(&guard), Layout::for_value::<T>(&guard));
     _ = TAKEN.try_with(|taken| {
         taken.borrow_mut().retain(|(known, ..)| *known != data);
-        taken.borrow_mut().push((data, Layout::new::<T>(), std::ptr::from_ref(mutex).cast()));
+        taken.borrow_mut().push((data, layout, std::ptr::from_ref(mutex).cast()));
     });
 }
 
@@ -45,11 +49,42 @@ fn timeout_result(timed_out: bool) -> WaitTimeoutResult {
     RESULTS.get_or_init(|| [wait(false), wait(true)])[usize::from(timed_out)]
 }
 
-/// Stands in for a `Condvar` in one call.
-pub struct StdCondvar<'a> {
-    real: &'a Condvar,
+/// A condition variable that the scheduler can simulate.
+pub trait AsCondvar {}
+
+impl AsCondvar for Condvar {}
+
+/// Stands in for a condition variable in one call.
+pub struct Waiter<'a, C> {
+    pub(super) real: &'a C,
     site: &'static Site,
     subject: Option<&'a dyn State>,
+}
+
+impl<C> Waiter<'_, C> {
+    /// Ends the step before the wait, and gives the driver's link if a driver runs this.
+    pub(super) fn begin(&self) -> Option<Rc<Link>> {
+        with_context(
+            |context| if context.is_atomic() { context.pass(self.site) } else { context.make_way() },
+        );
+        super::link()
+    }
+
+    /// Waits, with `mutex` given up, until it can be taken again. Says whether the time ran out.
+    pub(super) fn simulate(&self, link: &Link, may_time_out: bool, mutex: &(impl Lock + ?Sized)) -> bool {
+        let timed_out = link.await_notification(self.site, address_of(self.real), may_time_out);
+        link.await_lock(self.site, &|| mutex.is_free(Access::Lock));
+        mutex.prepare(link);
+        timed_out
+    }
+
+    /// Starts the step after the wait.
+    pub(super) fn end(&self, timed_out: Option<bool>) {
+        with_context(|context| {
+            context.hold(self.site, usize::MAX, self.subject, |out| out.unknown());
+            timed_out.inspect(|timed_out| _ = context.argument("timed_out", |out| timed_out.observe(out)));
+        });
+    }
 }
 
 type Timed<'g, T> = LockResult<(MutexGuard<'g, T>, WaitTimeoutResult)>;
@@ -59,25 +94,16 @@ fn timed<T>(guard: LockResult<MutexGuard<'_, T>>, timed_out: bool) -> Timed<'_, 
     guard.map(|guard| (guard, result)).map_err(|poisoned| PoisonError::new((poisoned.into_inner(), result)))
 }
 
-impl StdCondvar<'_> {
+impl Waiter<'_, Condvar> {
     fn block<'g, T>(
         &self,
         guard: MutexGuard<'g, T>,
         timeout: Option<Duration>,
     ) -> (LockResult<MutexGuard<'g, T>>, bool) {
-        let link = with_context(|context| {
-            if context.is_atomic() {
-                context.pass(self.site)
-            } else {
-                context.make_way()
-            }
-            context.link()
-        });
-        let outcome = match (link.flatten().zip(mutex_of(&guard)), timeout) {
+        let outcome = match (self.begin().zip(mutex_of(&guard)), timeout) {
             (Some((link, mutex)), _) => {
                 drop(guard);
-                let timed_out = link.await_notification(self.site, address_of(self.real), timeout.is_some());
-                link.await_lock(self.site, &|| mutex.is_free(Access::Lock));
+                let timed_out = self.simulate(&link, timeout.is_some(), mutex);
                 (mutex.lock(), timed_out)
             }
             (None, None) => (self.real.wait(guard), false),
@@ -89,12 +115,7 @@ impl StdCondvar<'_> {
                 }
             },
         };
-        with_context(|context| {
-            context.hold(self.site, usize::MAX, self.subject, |out| out.unknown());
-            if timeout.is_some() {
-                context.argument("timed_out", |out| crate::observe::Observe::observe(&outcome.1, out));
-            }
-        });
+        self.end(timeout.map(|_| outcome.1));
         outcome
     }
 
@@ -125,7 +146,7 @@ impl StdCondvar<'_> {
         mut condition: impl FnMut(&mut T) -> bool,
     ) -> Timed<'_, T> {
         // Under a driver only the scheduler decides when the time is up.
-        let started = with_context(|context| context.link()).flatten().is_none().then(Instant::now);
+        let started = super::link().is_none().then(Instant::now);
         let mut timed_out = false;
         while condition(&mut guard) {
             let left = timeout.checked_sub(started.map_or(Duration::ZERO, |started| started.elapsed()));
@@ -149,48 +170,38 @@ impl StdCondvar<'_> {
     }
 }
 
-fn notify(condvar: usize, all: bool) {
-    if let Some(link) = with_context(|context| context.link()).flatten() {
-        link.notify(condvar, all);
-    }
-}
-
-pub trait AsStdCondvar {
-    fn as_condvar(&self) -> &Condvar;
-}
-
-impl AsStdCondvar for Condvar {
-    fn as_condvar(&self) -> &Condvar {
-        self
-    }
+/// Says how many of a driver's actors it woke.
+pub(super) fn notify(condvar: usize, all: bool) -> usize {
+    super::link().map_or(0, |link| link.notify(Wait::Condvar(condvar), all))
 }
 
 /// The stand-in for any other receiver. It has no value; its methods diverge so that the borrow checker
 /// does not count the arguments as moved in the branch that calls them.
 pub enum NoCondvar {}
 
+macro_rules! diverging {
+    ($($method:ident($($argument:ident),*))*) => {$(
+        pub fn $method<$($argument),*>(self, $(_: $argument),*) -> ! {
+            match self {}
+        }
+    )*};
+}
+
 impl NoCondvar {
-    pub fn wait<G>(self, _: G) -> ! {
+    diverging! {
+        wait(G) wait_timeout(G, D) wait_for(G, D) wait_until(G, D) wait_timeout_while(G, D, F) notify_one() notify_all()
+    }
+
+    // A closure's parameter needs a type even in code that never runs. These fit a wrapper of `parking_lot`'s.
+    pub fn wait_while<G: Deref>(self, _: &mut G, _: impl FnMut(&mut G::Target) -> bool) -> ! {
         match self {}
     }
 
-    pub fn wait_while<G: std::ops::Deref>(self, _: &mut G, _: impl FnMut(&mut G::Target) -> bool) -> ! {
+    pub fn wait_while_for<G: Deref, D>(self, _: &mut G, _: impl FnMut(&mut G::Target) -> bool, _: D) -> ! {
         match self {}
     }
 
-    pub fn wait_timeout<G, D>(self, _: G, _: D) -> ! {
-        match self {}
-    }
-
-    pub fn wait_timeout_while<G, D, F>(self, _: G, _: D, _: F) -> ! {
-        match self {}
-    }
-
-    pub fn notify_one(self) -> ! {
-        match self {}
-    }
-
-    pub fn notify_all(self) -> ! {
+    pub fn wait_while_until<G: Deref, D>(self, _: &mut G, _: impl FnMut(&mut G::Target) -> bool, _: D) -> ! {
         match self {}
     }
 }
@@ -198,15 +209,29 @@ impl NoCondvar {
 pub(crate) mod probes {
     use std::ops::Deref;
 
-    use super::{AsStdCondvar, NoCondvar, StdCondvar};
+    use super::{AsCondvar, NoCondvar, Waiter};
     use crate::observe::{Probe, State};
     use crate::record::Site;
-    use crate::shim::through_deref;
 
-    through_deref! {
-        [Condvar0 Condvar1 Condvar2 Condvar3], AsStdCondvar,
-        fn specula_condvar(site: &'static Site, subject: Option<&'a dyn State>) -> Option<StdCondvar<'a>>,
-        |condvar| Some(StdCondvar { real: condvar.as_condvar(), site, subject })
+    macro_rules! condvars {
+        ($($name:ident for $probe:ty, [$($bound:tt)*], $condvar:ty;)*) => {$(
+            pub trait $name<'a, C> {
+                fn specula_condvar(&self, site: &'static Site, subject: Option<&'a dyn State>) -> Option<Waiter<'a, C>>;
+            }
+
+            impl<'a, T: $($bound)*> $name<'a, $condvar> for $probe {
+                fn specula_condvar(&self, site: &'static Site, subject: Option<&'a dyn State>) -> Option<Waiter<'a, $condvar>> {
+                    Some(Waiter { real: self.0, site, subject })
+                }
+            }
+        )*};
+    }
+
+    condvars! {
+        Condvar0 for &&&&Probe<'a, T>, [AsCondvar], T;
+        Condvar1 for &&&Probe<'a, T>, [Deref<Target = C>, C: AsCondvar], C;
+        Condvar2 for &&Probe<'a, T>, [Deref<Target: Deref<Target = C>>, C: AsCondvar], C;
+        Condvar3 for &Probe<'a, T>, [Deref<Target: Deref<Target: Deref<Target = C>>>, C: AsCondvar], C;
     }
 
     pub trait IsNotCondvar {

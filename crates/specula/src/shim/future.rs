@@ -26,6 +26,9 @@ impl<F: Future> Future for Awaited<F> {
 
     fn poll(self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<F::Output> {
         let this = self.project();
+        if this.site.action.is_empty() {
+            return poll_unrecorded(this.site, || this.future.poll(task));
+        }
         super::start_step(this.site, None, Opening::Tentative);
         let poll = this.future.poll(task);
         with_context(|context| {
@@ -38,4 +41,12 @@ impl<F: Future> Future for Awaited<F> {
         });
         poll
     }
+}
+
+/// A driver's own await makes no event. It is a turn all the same, even if the future is ready at once.
+fn poll_unrecorded<T>(site: &'static Site, poll: impl FnOnce() -> Poll<T>) -> Poll<T> {
+    let link = super::arrive(site).flatten();
+    let poll = poll();
+    link.iter().for_each(|link| link.spend());
+    poll
 }

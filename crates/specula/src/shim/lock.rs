@@ -4,26 +4,30 @@ use std::sync::{Mutex, RwLock, TryLockError, TryLockResult};
 
 use super::arrive;
 use crate::observe::{Encoder, State};
-use crate::record::{Opening, Site, with_context};
-use crate::run;
+use crate::record::{Opening, Site, address_of, with_context};
+use crate::run::{self, Link};
 
 /// What a call asks of a lock.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Access {
-    /// `lock()`, which is taken for a lock whatever its receiver.
+    /// `lock()`, which is taken for a lock whatever its receiver, or `upgradable_read()`.
     Lock,
     Read,
     Write,
-    /// `try_lock()`, `try_read()` or `try_write()`.
-    Try,
+    TryLock,
+    TryRead,
+    TryWrite,
 }
 
 /// A lock whose state the scheduler can see.
 pub trait Lock {
+    /// Its `lock` gives a future, and the await is the synchronisation point.
+    const IS_ASYNC: bool = false;
+
     fn is_free(&self, access: Access) -> bool;
 
-    /// Called before the lock is taken. While a run is torn down, that poisons locks through no fault of the code.
-    fn prepare(&self, _tearing_down: bool) {}
+    /// Called just before the lock is taken under a driver.
+    fn prepare(&self, _: &Link) {}
 }
 
 pub(crate) fn even_if_poisoned<G>(attempt: TryLockResult<G>) -> Option<G> {
@@ -34,26 +38,29 @@ pub(crate) fn even_if_poisoned<G>(attempt: TryLockResult<G>) -> Option<G> {
     }
 }
 
-impl<T> Lock for Mutex<T> {
+impl<T: ?Sized> Lock for Mutex<T> {
     fn is_free(&self, _: Access) -> bool {
         even_if_poisoned(self.try_lock()).is_some()
     }
 
-    fn prepare(&self, tearing_down: bool) {
-        if tearing_down { self.clear_poison() } else { super::condvar::remember(self) }
+    fn prepare(&self, link: &Link) {
+        if link.owes_unpoisoning(address_of(self)) {
+            self.clear_poison();
+        }
+        super::condvar::remember(self);
     }
 }
 
 impl<T: ?Sized> Lock for RwLock<T> {
     fn is_free(&self, access: Access) -> bool {
         match access {
-            Access::Read => even_if_poisoned(self.try_read()).is_some(),
+            Access::Read | Access::TryRead => even_if_poisoned(self.try_read()).is_some(),
             _ => even_if_poisoned(self.try_write()).is_some(),
         }
     }
 
-    fn prepare(&self, tearing_down: bool) {
-        if tearing_down {
+    fn prepare(&self, link: &Link) {
+        if link.owes_unpoisoning(address_of(self)) {
             self.clear_poison();
         }
     }
@@ -71,9 +78,15 @@ pub fn lock_taken(subject: Option<&dyn State>, data: impl FnOnce(&mut Encoder)) 
 
 #[inline]
 fn before<L: Lock + ?Sized>(lock: &L, site: &'static Site, access: Access) {
-    if access == Access::Try {
+    if matches!(access, Access::TryLock | Access::TryRead | Access::TryWrite) {
         super::start_step(site, None, Opening::Interval);
-        with_context(|context| context.link().iter().for_each(|link| lock.prepare(link.is_tearing_down())));
+        if let Some(link) = super::link() {
+            link.note_try(site, !lock.is_free(access));
+            lock.prepare(&link);
+        }
+        return;
+    }
+    if L::IS_ASYNC {
         return;
     }
     match arrive(site) {
@@ -82,10 +95,10 @@ fn before<L: Lock + ?Sized>(lock: &L, site: &'static Site, access: Access) {
         Some(None) => {}
         Some(Some(link)) => {
             link.await_lock(site, &|| lock.is_free(access));
-            lock.prepare(link.is_tearing_down());
+            lock.prepare(&link);
         }
     }
-    with_context(|context| context.taking = Some((site, crate::record::address_of(lock))));
+    with_context(|context| context.taking = Some((site, address_of(lock))));
 }
 
 pub(crate) mod probes {
@@ -94,7 +107,7 @@ pub(crate) mod probes {
 
     use super::{Access, Lock, arrive, before};
     use crate::observe::{Encoder, Observe, Probe};
-    use crate::record::{Site, with_context};
+    use crate::record::{Opening, Site, with_context};
     use crate::shim::through_deref;
 
     through_deref! {
@@ -108,6 +121,8 @@ pub(crate) mod probes {
         fn specula_lock(&self, site: &'static Site, access: Access) {
             if access == Access::Lock && arrive(site).is_some() {
                 with_context(|context| context.taking = Some((site, usize::MAX)));
+            } else if access == Access::TryLock {
+                crate::shim::start_step(site, None, Opening::Interval);
             }
         }
     }

@@ -1,30 +1,47 @@
 //! What the macros put at each synchronisation point. The user's own call stays in place wherever it can,
 //! so that its types do not change; a shim before it waits for the actor's turn.
 
+mod channel;
 mod condvar;
 mod future;
 mod lock;
+#[cfg(feature = "parking_lot")]
+mod parking_lot;
 mod question_mark;
+mod spawn;
+#[cfg(feature = "tokio")]
+mod tokio;
 
 use std::rc::Rc;
 use std::sync::atomic::Ordering;
 
+pub use channel::Slot;
 pub use future::Awaited;
 pub(crate) use lock::even_if_poisoned;
 pub use lock::{Access, lock_taken};
 pub use question_mark::{Branch, FromResidual};
+pub use spawn::Spawn;
 
 use crate::observe::{Observe, Probe, State};
 use crate::record::{Opening, Site, with_context};
 use crate::run::Link;
 
 pub(crate) mod probes {
+    pub use super::channel::probes::{
+        Blocking0 as _, Blocking1 as _, Blocking2 as _, Blocking3 as _, NeverBlocks as _,
+    };
+    pub use super::channel::probes::{
+        Channel0 as _, Channel1 as _, Channel2 as _, Channel3 as _, IsNotChannel as _,
+    };
     pub use super::condvar::probes::{
         Condvar0 as _, Condvar1 as _, Condvar2 as _, Condvar3 as _, IsNotCondvar as _,
     };
     pub use super::lock::probes::{Guard as _, NoGuard as _, PoisonableGuard as _};
     pub use super::lock::probes::{Lock0 as _, Lock1 as _, Lock2 as _, Lock3 as _, UnknownLock as _};
-    pub use super::{IsNotOrdering as _, IsOrdering as _};
+    pub use super::spawn::OtherSpawn as _;
+    #[cfg(feature = "tokio")]
+    pub use super::tokio::TokioSpawn as _;
+    pub use super::{Borrow as _, IsNotOrdering as _, IsOrdering as _};
 }
 
 /// Implements a probe's method for receivers that reach `$target` through up to three `Deref`s, as
@@ -58,6 +75,11 @@ macro_rules! through_deref {
 }
 use through_deref;
 
+/// The run that this thread is part of.
+fn link() -> Option<Rc<Link>> {
+    with_context(|context| context.link()).flatten()
+}
+
 /// Ends the step before the synchronisation point `site` and waits for the actor's turn, unless the point is
 /// inside an atomic step. `None` if nothing is recorded; else the driver's link, if a driver runs this.
 #[inline]
@@ -86,6 +108,16 @@ fn start_step(site: &'static Site, subject: Option<&dyn State>, opening: Opening
         });
     }
 }
+
+/// Lends a method call's receiver to a probe.
+pub trait Borrow {
+    #[inline]
+    fn specula_borrow(&self) -> &Self {
+        self
+    }
+}
+
+impl<T: ?Sized> Borrow for T {}
 
 /// An atomic access is known by its `Ordering` argument, which also covers other crates' atomics.
 pub trait IsOrdering {

@@ -1,6 +1,14 @@
 //! The runtime, through the macros, as reproductions drive it.
 
+mod channels;
+mod cluster;
+mod endings;
+mod runs;
 mod scheduler;
+mod tasks;
+mod threads;
+mod with_parking_lot;
+mod with_tokio;
 
 /// What a reproduction complains of; empty if it passes.
 fn complaint(reproduction: specula::Reproduction, property: &'static str) -> String {
