@@ -7,7 +7,7 @@ use specula_tlc::{Error, JAR_VARIABLE, Tlc};
 /// Written past the test harness, which would hide it.
 pub(crate) fn say(text: &str) {
     let test = std::thread::current().name().unwrap_or_default().to_owned();
-    writeln!(std::io::stderr(), "{test}: {text}").unwrap();
+    std::io::stderr().write_all(format!("{test}: {text}\n").as_bytes()).unwrap();
 }
 
 pub(crate) fn tlc() -> Option<Tlc> {

@@ -96,8 +96,8 @@ fn ask(tlc: &Tlc, cases: &[&Case]) -> Vec<Answer> {
 fn compare(case: &Case, theirs: &Answer) -> Result<&'static str, String> {
     match (&case.ours, theirs) {
         (Ok(ours), Ok(theirs)) if ours == theirs => Ok("the same value"),
-        (Ok(_), Err(error)) if error.contains("StringValue to tlc2.value.impl.OpValue") => {
-            Ok("TLC takes a LAMBDA whose body is a string literal for that string")
+        (Ok(_), Err(error)) if error.contains("Value to tlc2.value.impl.OpValue") => {
+            Ok("TLC takes a LAMBDA whose body is a literal for that literal")
         }
         (Err(_), Err(_)) => Ok("an error in both"),
         (ours, _) => Err(format!("seed {}: {}\n  ours: {ours:?}\n  TLC:  {theirs:?}", case.seed, case.text)),
