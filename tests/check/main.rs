@@ -5,5 +5,6 @@ mod project;
 mod commands;
 mod embassy;
 mod lost_update;
+mod raft;
 mod two_phase_commit;
 mod without_driver;

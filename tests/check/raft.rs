@@ -10,9 +10,15 @@ fn a_new_leader_serves_a_stale_read_until_the_barrier_is_mended() {
     assert_eq!((&finding["property"], actions(finding).len()), (&"no_stale_read".into(), 9));
     assert_eq!(project.failures(finding, 20), 20);
 
-    project.edit("src/lib.rs", "is_fresh_cluster = self.commit == 0", "is_fresh_cluster = self.log.is_empty()");
+    project.edit(
+        "src/lib.rs",
+        "is_fresh_cluster = self.commit == 0",
+        "is_fresh_cluster = self.log.is_empty()",
+    );
     project.reproduce(finding).exits(0);
-    project.edit("specula/raft/Raft.tla", "commit[n] = 0 \\/", "log[n] = <<>> \\/").remove("specula/specula.toml");
+    project
+        .edit("specula/raft/Raft.tla", "commit[n] = 0 \\/", "log[n] = <<>> \\/")
+        .remove("specula/specula.toml");
     let model = &project.check(0)["models"][0];
     assert_eq!(model["distinct_states"], 56_024);
     assert!(model["replayed"].as_u64() > Some(20), "{model:#}");
