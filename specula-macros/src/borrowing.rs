@@ -14,7 +14,7 @@ use crate::support::package_names;
 /// Names of the standard library that hide no lifetime.
 const OWNING: &str = "bool char str u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64 Self String Option Result \
     Poll Box Arc Rc Vec VecDeque BTreeMap BTreeSet HashMap HashSet Duration Instant ControlFlow Ordering Error Range \
-    Pin Send Sync Waker";
+    Pin Send Sync Waker Any Debug Display Fn FnMut FnOnce Future Iterator";
 
 pub(crate) fn outlives_body(signature: &Signature, returned: &Type, body: &Block) -> bool {
     let named = signature.receiver().and_then(|receiver| match &*receiver.ty {

@@ -3,9 +3,9 @@
 //! A closure around the body would change what compiles, and when arguments are dropped. An exit hidden in a
 //! macro is left alone: its step is still recorded, without a result.
 
-use quote::{quote, quote_spanned};
+use quote::quote_spanned;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Expr, Lifetime, Stmt};
+use syn::{Expr, Lifetime, Stmt, parse_quote};
 
 use crate::support::{local, private};
 
@@ -28,21 +28,15 @@ impl VisitMut for Exits<'_> {
                     Expr::Break(syn::ExprBreak { attrs, break_token, label: Some(label.clone()), expr });
             }
             Expr::Try(exit) => {
-                let operand = &exit.expr;
                 let convert = quote_spanned!(exit.question_token.span.resolved_at(label.span())=> from_residual(#value));
-                let arms = quote!({
+                let mut outcome: syn::ExprMatch = parse_quote!(match () {
                     #private::Continue(#value) => #value,
-                    #private::Break(#value) => break #label #private::FromResidual::#convert,
+                    #private::Break(#value) => break #label (#private::FromResidual::#convert),
                 });
-                let syn::Result::<Expr>::Ok(Expr::Match(mut outcome)) =
-                    syn::parse2(quote!(match #private::Branch::branch(()) #arms))
-                else {
-                    return;
-                };
                 // The operand stays a tree, because its synchronisation points are found afterwards.
-                if let Expr::Call(branch) = &mut *outcome.expr {
-                    branch.args[0] = (**operand).clone();
-                }
+                let mut branch: syn::ExprCall = parse_quote!(#private::Branch::branch());
+                branch.args.push((*exit.expr).clone());
+                *outcome.expr = Expr::Call(branch);
                 let attrs = std::mem::take(&mut exit.attrs);
                 *expression = Expr::Paren(syn::ExprParen {
                     attrs,

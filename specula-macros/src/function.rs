@@ -153,8 +153,11 @@ impl Instrumented<'_> {
                 let is_unit = matches!(returned, Type::Tuple(tuple) if tuple.elems.is_empty());
                 let value =
                     if is_unit { quote!(#private::None) } else { quote!(#private::Some(&|#out| #value)) };
+                // A block ends its temporaries as the edition of its first token says, so the label needs its own.
+                // A second statement keeps the user's block from being taken for needless braces.
+                body.stmts.insert(0, syn::parse_quote!(#probes));
                 quote! {
-                    let #result: #returned = #label: #body;
+                    let #result: #returned = #label: { #body };
                     #[allow(unreachable_code)]
                     let () = #step.leave(#after, #value);
                     #result

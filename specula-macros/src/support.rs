@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use specula_source::legacy;
 use specula_source::names::Names;
@@ -80,9 +80,23 @@ pub(crate) fn on_function(
             Span::call_site(),
             format!("`#[specula::{attribute}]` goes on a function with a body"),
         )),
-        Err(_) => Ok(None),
+        Err(error) => Ok(Some(unreadable(item.clone(), &error))),
     };
     outcome.map_or_else(|error| beside(error, &item), |expanded| expanded.unwrap_or_else(|| item.clone()))
+}
+
+/// A function that does not parse is half typed, and the compiler has said so. If it compiles all the same, it must
+/// not go unrecorded in silence, so it gets an error that comes only after every other stage has passed.
+fn unreadable(function: TokenStream, error: &Error) -> TokenStream {
+    let mut tokens: Vec<_> = function.into_iter().collect();
+    if let Some(TokenTree::Group(body)) = tokens.last_mut()
+        && body.delimiter() == Delimiter::Brace
+    {
+        let message = format!("specula cannot parse this function: {error}");
+        *body =
+            Group::new(Delimiter::Brace, quote!(let () = const { ::core::panic!("{}", #message) }; #body));
+    }
+    tokens.into_iter().collect()
 }
 
 /// `Error::to_compile_error` writes `::core`, which edition 2015 cannot resolve.

@@ -1,4 +1,4 @@
-//! Parses the syntax of edition 2015 that `syn` no longer reads.
+//! Parses Rust that `syn` refuses: some syntax of edition 2015, and some fragments of `macro_rules!`.
 
 use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
 use syn::parse::Parse;
@@ -15,6 +15,9 @@ fn modernize(tokens: TokenStream) -> TokenStream {
     for (at, token) in tokens.iter().enumerate() {
         let next = tokens.get(at + 1);
         match token {
+            TokenTree::Group(group) if is_block_statement(group, next) => {
+                modern.extend(modernize(group.stream()))
+            }
             TokenTree::Group(group) => {
                 let mut copy = Group::new(group.delimiter(), modernize(group.stream()));
                 copy.set_span(group.span());
@@ -33,6 +36,15 @@ fn modernize(tokens: TokenStream) -> TokenStream {
         }
     }
     modern.into_iter().collect()
+}
+
+/// A `$fragment` that stands as a statement and needs no semicolon.
+fn is_block_statement(fragment: &Group, next: Option<&TokenTree>) -> bool {
+    let is_block =
+        |last: TokenTree| matches!(last, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace);
+    fragment.delimiter() == Delimiter::None
+        && fragment.stream().into_iter().last().is_some_and(is_block)
+        && !matches!(next, Some(TokenTree::Punct(mark)) if !"#*'".contains(mark.as_char()))
 }
 
 fn is_former_name(word: &Ident, next: Option<&TokenTree>) -> bool {

@@ -70,15 +70,13 @@ pub struct Probe<'a, T: ?Sized>(pub &'a T);
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __specula_observe {
-    ($value:expr, $out:expr) => { $crate::__private::observe!(@ [+ + +] $value, $out) };
-    (@ [] $value:expr, $out:expr) => {
-        (&&&&$crate::__private::Probe($value)).specula_observe($out, |_, out| out.unknown(), |_, out| out.unknown())
-    };
+    ($value:expr, $out:expr) => { $crate::__private::observe!(@ [+ + + +] $value, $out) };
+    (@ [] $value:expr, $out:expr) => { (&&$crate::__private::Probe($value)).specula_leaf($out) };
     (@ [+ $($depth:tt)*] $value:expr, $out:expr) => {
         (&&&&$crate::__private::Probe($value)).specula_observe(
             $out,
             |item, out| $crate::__private::observe!(@ [$($depth)*] item, out),
-            |other, out| (&&$crate::__private::Probe(other)).specula_leaf(out),
+            |other, out| $crate::__private::observe!(@ [] other, out),
         )
     };
 }

@@ -43,7 +43,7 @@ pub trait WholeLeaf {
     fn specula_leaf(&self, out: &mut Encoder);
 }
 
-impl<T: Observe> WholeLeaf for &Probe<'_, T> {
+impl<T: Observe + ?Sized> WholeLeaf for &Probe<'_, T> {
     fn specula_leaf(&self, out: &mut Encoder) {
         self.0.observe(out);
     }
@@ -53,7 +53,7 @@ pub trait OpaqueLeaf {
     fn specula_leaf(&self, out: &mut Encoder);
 }
 
-impl<T> OpaqueLeaf for Probe<'_, T> {
+impl<T: ?Sized> OpaqueLeaf for Probe<'_, T> {
     fn specula_leaf(&self, out: &mut Encoder) {
         out.opaque::<T>();
     }

@@ -3,6 +3,7 @@
 mod channels;
 mod cluster;
 mod endings;
+mod recording;
 mod runs;
 mod scheduler;
 mod tasks;

@@ -1,0 +1,109 @@
+//! The cost of recording a small step, with the spool's creation and writing: `cargo bench -p specula`.
+//!
+//! Each round is a new thread, and so a new spool. The fastest round is the one that other work disturbed least.
+
+use std::hint::black_box;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::time::Instant;
+use std::{env, thread};
+
+use specula_trace::{SPOOL_DIR_VARIABLE, SPOOL_TEST_VARIABLE, merge_spools};
+
+const ROUNDS: usize = 40;
+const STEPS: u64 = 20_000;
+
+#[specula::state]
+#[derive(Default)]
+struct Shared {
+    count: AtomicU64,
+}
+
+#[specula::state]
+#[derive(Default)]
+struct Owned {
+    count: u64,
+}
+
+#[specula::state]
+#[derive(Default)]
+struct Locked {
+    count: Mutex<u64>,
+}
+
+impl Shared {
+    #[specula::action]
+    fn add(&self, amount: u64) -> u64 {
+        self.count.fetch_add(amount, SeqCst)
+    }
+}
+
+impl Owned {
+    #[specula::action]
+    fn add(&mut self, amount: u64) -> u64 {
+        self.count += amount;
+        self.count
+    }
+}
+
+impl Locked {
+    #[specula::action]
+    fn add(&self, amount: u64) -> u64 {
+        let mut count = self.count.lock().unwrap();
+        *count += amount;
+        *count
+    }
+}
+
+/// Each kind of step, with the nanoseconds that recording it may cost.
+const KINDS: [(&str, f64, fn()); 3] = [
+    ("interval, atomic", 100.0, || steps(|shared: &mut Shared, amount| shared.add(amount))),
+    ("sequence, &mut self", 300.0, || steps(Owned::add)),
+    ("sequence, mutex", 300.0, || steps(|locked: &mut Locked, amount| locked.add(amount))),
+];
+
+fn steps<T: Default>(step: impl Fn(&mut T, u64) -> u64) {
+    let mut object = T::default();
+    (0..STEPS).for_each(|_| _ = black_box(step(black_box(&mut object), black_box(3))));
+}
+
+fn fastest_round(work: fn()) -> f64 {
+    let round = |_| {
+        let timed = move || {
+            let start = Instant::now();
+            work();
+            start.elapsed().as_nanos() as f64 / STEPS as f64
+        };
+        thread::spawn(timed).join().unwrap()
+    };
+    (0..ROUNDS).map(round).fold(f64::INFINITY, f64::min)
+}
+
+/// The environment decides once for a process whether it records.
+fn in_new_process(kind: &str, folder: &Path) -> f64 {
+    let mut command = Command::new(env::current_exe().unwrap());
+    let output = command.env(SPOOL_TEST_VARIABLE, kind).env(SPOOL_DIR_VARIABLE, folder).output().unwrap();
+    String::from_utf8(output.stdout).unwrap().parse().unwrap()
+}
+
+fn main() -> ExitCode {
+    if let Some((.., work)) =
+        KINDS.iter().find(|(kind, ..)| env::var(SPOOL_TEST_VARIABLE).as_deref() == Ok(kind))
+    {
+        print!("{}", fastest_round(*work));
+        return ExitCode::SUCCESS;
+    }
+    println!("{:<22}{:>8}{:>11}{:>8}{:>8}   (ns a step)", "step", "inert", "recording", "ratio", "budget");
+    let mut all_hold = true;
+    for (kind, budget, _) in KINDS {
+        let folder = tempfile::tempdir().unwrap();
+        let (inert, recording) = (in_new_process(kind, Path::new("")), in_new_process(kind, folder.path()));
+        let trace = merge_spools(folder.path()).unwrap().remove(0);
+        assert_eq!((trace.events.len(), trace.cut), (ROUNDS * STEPS as usize, None));
+        println!("{kind:<22}{inert:>8.1}{recording:>11.1}{:>8.1}{budget:>8}", recording / inert);
+        all_hold &= recording <= budget;
+    }
+    if all_hold { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
