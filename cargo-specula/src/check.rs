@@ -5,10 +5,10 @@ use std::process::ExitCode;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use clap::ValueEnum;
 use specula_check::{Explorer, Options, Project, Report};
 use specula_engine::{CheckOptions, Model, Progress};
 
+use crate::terminal::Format;
 use crate::tla::{limits, tlc};
 use crate::{render, selection, terminal};
 
@@ -35,12 +35,6 @@ pub(crate) struct Args {
     selection: selection::Args,
     #[command(flatten)]
     tlc: tlc::Args,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Format {
-    Human,
-    Json,
 }
 
 pub(crate) fn run(args: &Args) -> ExitCode {

@@ -7,6 +7,7 @@ mod selection;
 mod setup;
 mod terminal;
 mod tla;
+mod trace;
 
 use std::process::ExitCode;
 
@@ -35,6 +36,9 @@ enum Command {
     Init(selection::Args),
     /// Say what is installed, and what is amiss.
     Doctor(selection::Args),
+    /// List, query, validate and debug traces and counterexamples.
+    #[command(subcommand)]
+    Trace(trace::Command),
     /// Run the embedded checker on any TLA+ file.
     #[command(subcommand)]
     Tla(tla::Command),
@@ -47,6 +51,7 @@ fn main() -> ExitCode {
         Command::Explain(args) => explain::run(&args),
         Command::Init(args) => setup::init(&args),
         Command::Doctor(args) => setup::doctor(&args),
+        Command::Trace(command) => command.run(),
         Command::Tla(command) => command.run(),
     }
 }

@@ -3,6 +3,12 @@
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Format {
+    Human,
+    Json,
+}
+
 /// Colours go only to a terminal. A reader that has closed the pipe wants no more.
 pub(crate) fn print(text: &str) {
     let _ = writeln!(anstream::stdout(), "{}", text.trim_end());

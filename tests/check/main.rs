@@ -6,5 +6,6 @@ mod commands;
 mod embassy;
 mod lost_update;
 mod raft;
+mod trace_tools;
 mod two_phase_commit;
 mod without_driver;

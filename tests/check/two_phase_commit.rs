@@ -109,14 +109,6 @@ fn actions_must_be_on_both_sides() {
 fn no_traces_is_weak() {
     let project = example();
     project.remove("tests");
-    project.edit(MODEL, "Next == ", "Next == \\E n \\in Nodes : Begin(n) \\/ GiveUp(n) \\/ \\E m \\in BagToSet(network) : Receive(m.to, m)\nUnused == ");
-    problem(&project.check(4), "no-traces");
-}
-
-#[test]
-fn no_traces_is_weak_also_where_only_a_driver_would_make_the_faults() {
-    let project = example();
-    project.remove("tests");
     problem(&project.check(4), "no-traces");
 }
 

@@ -105,9 +105,9 @@ fn parallel_tests_with_threads_and_several_objects_each_give_one_trace() {
         #[test] fn beyond_the_domain() { assert!(Seats::default().book(4, false)) }",
     );
     mend(&project);
-    project.write("specula/specula.toml", "runs = 0");
+    project.write("specula/specula.toml", "runs = 1");
     let report = project.check(0);
-    assert_eq!(report["models"][0]["traces"], 3, "{report:#}");
+    assert_eq!(report["models"][0]["traces"], 3 + 1, "{report:#}");
     assert!(
         report["not_covered"]
             .to_string()

@@ -175,22 +175,15 @@ fn footer(lines: impl Iterator<Item = (&'static str, String)>) -> String {
 
 /// Steps from the start are numbered; the last few of a trace are not.
 fn steps(steps: &[Step], numbered: bool) -> String {
-    let mut text = String::new();
-    for (number, step) in (1..).zip(steps) {
-        let bullet = if numbered { format!("{number}.") } else { "->".to_owned() };
-        let place = step
-            .location
-            .as_ref()
-            .map(|location| format!("  {DIM}{}{RESET}", printable(&location.to_string())));
-        _ = writeln!(
-            text,
-            "  {BOLD}{bullet:>3} {}{RESET}{}",
-            printable(&step.to_string()),
-            place.unwrap_or_default()
-        );
-        step.changes
-            .iter()
-            .for_each(|change| _ = writeln!(text, "        {}", printable(&change.to_string())));
-    }
+    let bullet = |number| if numbered { format!("{number}.") } else { "->".to_owned() };
+    (1..).zip(steps).map(|(number, each)| step(&bullet(number), each)).collect()
+}
+
+pub(crate) fn step(bullet: &str, step: &Step) -> String {
+    let place =
+        step.location.as_ref().map(|location| format!("  {DIM}{}{RESET}", printable(&location.to_string())));
+    let mut text =
+        format!("  {BOLD}{bullet:>3} {}{RESET}{}\n", printable(&step.to_string()), place.unwrap_or_default());
+    step.changes.iter().for_each(|change| _ = writeln!(text, "        {}", printable(&change.to_string())));
     text
 }

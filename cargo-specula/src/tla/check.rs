@@ -4,12 +4,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use clap::ValueEnum;
 use specula_engine::{CheckOptions, Model, Outcome, Progress, Simulation, Verdict};
 use specula_tla::{Diagnostic, Loader, Severity, SourceMap};
 
 use super::{diagnostic, host, json, limits, report, tlc};
-use crate::terminal::{self, print};
+use crate::terminal::{self, Format, print};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -38,6 +37,9 @@ pub(crate) struct Args {
     /// Show every variable in each state of a counterexample, not only those that changed.
     #[arg(long)]
     full_states: bool,
+    /// Write the counterexample to this file, for `cargo specula trace`.
+    #[arg(long, value_name = "FILE")]
+    trace_out: Option<PathBuf>,
     /// Sample this many random behaviours instead of exploring all.
     #[arg(long, value_name = "BEHAVIORS", conflicts_with = "cross_check", value_parser = clap::value_parser!(u64).range(1..))]
     simulate: Option<u64>,
@@ -57,12 +59,6 @@ pub(crate) struct Args {
     host: host::Args,
     #[command(flatten)]
     tlc: tlc::Args,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub(super) enum Format {
-    Human,
-    Json,
 }
 
 const SIMULATED_STEPS: usize = 100;
@@ -94,6 +90,22 @@ pub(super) fn run(args: &Args) -> ExitCode {
             print(&report::render(&model, &options, &outcome, style, started.elapsed()));
         }
         Format::Json => print(&json::outcome(&model, &options, &outcome).to_string()),
+    }
+    let behavior = outcome
+        .violations
+        .iter()
+        .map(|found| &found.behavior)
+        .chain(outcome.failure.iter().map(|failed| &failed.behavior))
+        .flatten()
+        .next();
+    if let Some((path, behavior)) = args.trace_out.as_ref().zip(behavior)
+        && let Err(error) = std::fs::write(
+            path,
+            specula_engine::debug::trace_of(&model, behavior, "counterexample").to_ndjson(),
+        )
+    {
+        terminal::complain(&format!("error: cannot write {}: {error}", path.display()));
+        return exit_code(Verdict::Error);
     }
     exit_code(outcome.verdict())
 }

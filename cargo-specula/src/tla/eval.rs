@@ -10,8 +10,8 @@ use specula_tla::config::Config;
 use specula_tla::tree::Level;
 use specula_tla::{Diagnostic, LoadError, Loader, Severity, SourceMap, Spec};
 
-use super::check::Format;
 use super::{diagnostic, host, json};
+use crate::terminal::Format;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

@@ -7,8 +7,8 @@ use std::process::ExitCode;
 use serde_json::json;
 use specula_tla::{LintReport, Loader, Severity};
 
-use super::check::Format;
 use super::diagnostic;
+use crate::terminal::Format;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

@@ -1,11 +1,13 @@
 //! A project's stages, from annotated source to one [`Report`]. Nothing here prints.
 
+mod changes;
 mod files;
 mod process;
 pub mod project;
 pub mod report;
 pub mod setup;
 mod stages;
+pub mod traces;
 
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;

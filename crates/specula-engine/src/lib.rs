@@ -4,6 +4,7 @@
 
 mod behavior;
 mod compile;
+pub mod debug;
 mod error;
 mod liveness;
 pub mod matching;

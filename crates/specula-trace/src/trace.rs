@@ -12,6 +12,8 @@ wire_enum! {
     pub enum Origin {
         Test = "test",
         Driver = "driver",
+        /// A behaviour of a model.
+        Model = "model",
     }
 }
 
@@ -60,6 +62,17 @@ impl Trace {
             lost: None,
             events: Vec::new(),
         }
+    }
+
+    /// The trace of a driver's run.
+    pub fn of_moves<'m>(
+        name: &str,
+        start: &Fields,
+        moves: impl IntoIterator<Item = &'m crate::job::Move>,
+    ) -> Trace {
+        let events = (0..).zip(moves.into_iter().flat_map(|made| &made.events));
+        let events = events.map(|(tick, event)| Event { order: [tick; 2], ..event.clone() }).collect();
+        Trace { start: start.clone(), events, ..Trace::new(name, Origin::Driver) }
     }
 
     pub fn to_ndjson(&self) -> String {

@@ -11,7 +11,7 @@ pub struct Locator {
 }
 
 impl Locator {
-    pub(super) fn new(root: PathBuf) -> Locator {
+    pub fn new(root: PathBuf) -> Locator {
         Locator { root }
     }
 

@@ -5,10 +5,11 @@ use std::sync::atomic::Ordering;
 
 use specula_engine::matching::{Rejection, Remark};
 use specula_tla::tree::DefId;
-use specula_trace::{Kind, Origin, Trace};
+use specula_trace::{Kind, Trace};
 
 use super::{Case, rejections, steps};
 use crate::report::{Problem, Report, Verdict};
+use crate::traces::{describe, remark_text};
 
 /// Tests that share a remark are named up to this many.
 const MAX_NAMED: usize = 3;
@@ -18,10 +19,6 @@ pub(super) struct Conformance {
     pub(super) traces: usize,
     /// The actions that explain some event.
     pub(super) actions: BTreeSet<DefId>,
-}
-
-pub(super) fn describe(trace: &Trace) -> String {
-    format!("{} `{}`", if trace.origin == Origin::Test { "test" } else { "driver run" }, trace.name)
 }
 
 pub(super) fn validate(case: &mut Case<'_, '_>, traces: &[&Trace], report: &mut Report) -> Conformance {
@@ -114,24 +111,4 @@ pub(super) fn validate(case: &mut Case<'_, '_>, traces: &[&Trace], report: &mut 
         report.uncovered(format!("{}{more}: {text}", traces[..traces.len().min(MAX_NAMED)].join(", ")));
     }
     conformance
-}
-
-fn remark_text(remark: &Remark, trace: &Trace) -> Option<String> {
-    let action = |event: &usize| &trace.events[*event].site.action;
-    Some(match remark {
-        Remark::BeyondNext { event } => {
-            format!("`{}` is called beyond what the model explores", action(event))
-        }
-        Remark::Resumed { event } => format!(
-            "before `{}`, unmarked code built or changed the object, in a way that the model does not explore",
-            action(event)
-        ),
-        Remark::Outside { event, cause } => {
-            format!("not validated from a call of `{}` on: {cause}", action(event))
-        }
-        Remark::OtherConstant { name } => {
-            format!("not validated, since it has another value for the model's constant `{name}`")
-        }
-        Remark::GaveUp { .. } => return None,
-    })
 }

@@ -2,7 +2,7 @@
 
 use heck::ToSnakeCase;
 use specula_trace::job::{Failure, NO_DEADLOCK, NO_PANIC, Witness};
-use specula_trace::{PARKED, Value, same_name};
+use specula_trace::{PARKED, Trace, Value, same_name};
 
 use super::drivers::Driver;
 use super::{Context, Subject, reproduction, steps};
@@ -23,6 +23,7 @@ pub(super) struct Suspicion {
     pub(super) start: Vec<Binding>,
     pub(super) steps: Vec<Step>,
     pub(super) notes: Vec<String>,
+    pub(super) trace: Trace,
 }
 
 fn is_known(suspects: &[Suspect<'_>], failure: &Failure) -> bool {
@@ -58,23 +59,23 @@ pub(super) fn conclude(
 ) -> Fallible<Finding> {
     let mut finding = match &suspect {
         Suspect::Witnessed(_, witness, by_model) => witnessed(context, subject, witness, *by_model),
-        Suspect::Unconfirmed(Suspicion { property, doubt, message, location, start, steps, notes }) => {
-            Finding {
-                id: String::new(),
-                model: subject.name.clone(),
-                property: property.clone(),
-                status: Status::Unconfirmed,
-                doubt: Some(*doubt),
-                message: message.clone(),
-                location: location.clone(),
-                start: start.clone(),
-                steps: steps.clone(),
-                level: None,
-                consequence: None,
-                repro: None,
-                notes: notes.clone(),
-            }
-        }
+        Suspect::Unconfirmed(Suspicion {
+            property, doubt, message, location, start, steps, notes, ..
+        }) => Finding {
+            id: String::new(),
+            model: subject.name.clone(),
+            property: property.clone(),
+            status: Status::Unconfirmed,
+            doubt: Some(*doubt),
+            message: message.clone(),
+            location: location.clone(),
+            start: start.clone(),
+            steps: steps.clone(),
+            level: None,
+            consequence: None,
+            repro: None,
+            notes: notes.clone(),
+        },
     };
     // No line number goes in, so that the id survives edits elsewhere.
     let function =
@@ -89,6 +90,11 @@ pub(super) fn conclude(
         .find(|id| report.findings.iter().all(|known| known.id != *id))
         .unwrap_or(id.clone());
 
+    let trace = match &suspect {
+        Suspect::Witnessed(_, witness, _) => Trace::of_moves(&finding.id, &witness.start, &witness.moves),
+        Suspect::Unconfirmed(suspicion) => Trace { name: finding.id.clone(), ..suspicion.trace.clone() },
+    };
+    crate::traces::store(context.package, "finding", &trace)?;
     let Suspect::Witnessed(driver, witness, _) = suspect else { return Ok(finding) };
     match reproduction::write(context, &finding, driver, &witness)? {
         Ok(repro) => finding.repro = Some(repro),

@@ -8,10 +8,10 @@ mod findings;
 mod gaps;
 mod generated_driver;
 mod names;
-mod rejections;
+pub(crate) mod rejections;
 mod replay;
 mod reproduction;
-mod steps;
+pub(crate) mod steps;
 mod subjects;
 mod tests;
 
@@ -19,12 +19,12 @@ use std::sync::atomic::Ordering;
 
 use specula_engine::matching::Matcher;
 use specula_source::index::Index;
-use specula_trace::{Origin, Trace};
+use specula_trace::Trace;
 pub use subjects::{Loaded, Subject};
 
 use crate::project::{Locator, Settings};
 use crate::report::{Fallible, ModelSummary, Problem, Report, Verdict};
-use crate::{Options, Package, Project, files};
+use crate::{Options, Package, Project, files, traces};
 use drivers::Driver;
 
 /// What the stages of one package share.
@@ -104,7 +104,7 @@ fn check_package(package: &Package<'_>, options: &Options<'_>, report: &mut Repo
         owned.push(own);
     }
     let all_traces = || tests.iter().chain(drivers.iter().flat_map(|driver| &driver.answer.traces));
-    store(&context, all_traces())?;
+    traces::replace_all(package, all_traces())?;
     gaps::refuse_split_steps(&context, all_traces())?;
 
     for ((subject, loaded), own) in subjects.iter().zip(&models).zip(owned) {
@@ -208,26 +208,4 @@ impl Case<'_, '_> {
     fn tla(&self, span: specula_tla::Span) -> crate::report::Location {
         self.context.locator.tla(&self.loaded.model.spec().sources, span)
     }
-}
-
-/// Replaces the package's stored traces.
-fn store<'t>(context: &Context<'_>, traces: impl Iterator<Item = &'t Trace>) -> Result<(), Problem> {
-    let folder = context.package.traces_directory();
-    _ = std::fs::remove_dir_all(&folder);
-    std::fs::create_dir_all(&folder).map_err(files::failure("create", &folder))?;
-    for trace in traces {
-        let origin = if trace.origin == Origin::Test { "test" } else { "driver" };
-        let words: Vec<_> = trace
-            .name
-            .split(|c: char| !c.is_alphanumeric() && c != '_')
-            .filter(|word| !word.is_empty())
-            .collect();
-        let stem: String = words.join("-").chars().take(50).collect();
-        let numbered = (1..).map(|copy| if copy == 1 { String::new() } else { format!("-{copy}") });
-        let path = numbered
-            .map(|copy| folder.join(format!("{origin}-{stem}{copy}.ndjson")))
-            .find(|path| !path.exists());
-        path.iter().try_for_each(|path| files::write(path, &trace.to_ndjson()))?;
-    }
-    Ok(())
 }

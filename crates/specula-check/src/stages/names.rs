@@ -11,6 +11,7 @@ use specula_trace::{Kind, PARKED, Trace, Value, same_name};
 
 use super::Case;
 use super::conform::Conformance;
+use super::subjects::STEPS_OF_DRIVERS;
 use crate::report::{Problem, Report, Verdict};
 
 pub(super) fn compare(case: &Case<'_, '_>, traces: &[&Trace], report: &mut Report) {
@@ -48,6 +49,7 @@ fn compare_actions(case: &Case<'_, '_>, traces: &[&Trace], report: &mut Report) 
         report.problems.push(problem.at(context.locator.source(&step.location)).help(help));
     }
     // Without a driver's traces, there is no telling which steps it makes itself.
+    let of_any_driver = STEPS_OF_DRIVERS.into_iter().filter(|_| case.drivers.is_empty());
     let drivers_ran = case.drivers.iter().all(|driver| driver.is_usable());
     let declared = || {
         case.drivers
@@ -56,8 +58,12 @@ fn compare_actions(case: &Case<'_, '_>, traces: &[&Trace], report: &mut Report) 
             .filter_map(|bound| bound.split(' ').next())
     };
     for action in case.loaded.model.actions().iter().filter(|_| drivers_ran) {
-        let mut in_code =
-            steps.iter().map(|step| step.name.as_str()).chain(recorded.iter().copied()).chain(declared());
+        let mut in_code = steps
+            .iter()
+            .map(|step| step.name.as_str())
+            .chain(recorded.iter().copied())
+            .chain(declared())
+            .chain(of_any_driver.clone());
         if !in_code.any(|name| same_name(name, &action.name))
             && action.def.is_none_or(|def| !case.loaded.hidden.contains(&def))
             && !only_stutters(case, action)

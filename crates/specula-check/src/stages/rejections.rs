@@ -4,9 +4,9 @@ use specula_engine::matching::{Reason, Rejection};
 use specula_tla::Span;
 use specula_trace::{Trace, Value};
 
-use super::conform::describe;
 use super::{Case, steps};
-use crate::report::{Problem, Verdict};
+use crate::report::{Location, Problem, Verdict};
+use crate::traces::describe;
 
 /// Further candidates and branches are only counted.
 const MAX_REASONS: usize = 3;
@@ -14,7 +14,7 @@ const MAX_REASONS: usize = 3;
 /// `count` traces are rejected at the same action.
 pub(super) fn problem(case: &Case<'_, '_>, trace: &Trace, rejection: &Rejection, count: usize) -> Problem {
     let (context, model) = (case.context, &case.subject.name);
-    let mut problem = match rejection.event {
+    let problem = match rejection.event {
         None => Problem::new(
             Verdict::Disagreement,
             "trace-rejected",
@@ -35,6 +35,19 @@ pub(super) fn problem(case: &Case<'_, '_>, trace: &Trace, rejection: &Rejection,
             Problem { steps: steps::leading_to(context, trace, at), ..problem }
         }
     };
+    let problem = with_reasons(problem, rejection, &|span| case.tla(span));
+    if count > 1 {
+        problem.note(format!("other traces are rejected at this action: {}", count - 1))
+    } else {
+        problem
+    }
+}
+
+pub(crate) fn with_reasons(
+    mut problem: Problem,
+    rejection: &Rejection,
+    locate: &dyn Fn(Span) -> Location,
+) -> Problem {
     let mut reasons: Vec<_> = rejection.reasons.iter().collect();
     // Where some branch of the action was taken, why the others were not is beside the point.
     if reasons.first().is_some_and(|closest| !matches!(closest, Reason::Disabled { .. })) {
@@ -42,14 +55,13 @@ pub(super) fn problem(case: &Case<'_, '_>, trace: &Trace, rejection: &Rejection,
     }
     for reason in reasons.iter().take(MAX_REASONS) {
         problem = match explain(reason) {
-            (Some(span), text) => problem.label(case.tla(span), text),
+            (Some(span), text) => problem.label(locate(span), text),
             (None, text) => problem.note(text),
         };
     }
     let counts = [
         (reasons.len().saturating_sub(MAX_REASONS), "other branches and candidate states fail too"),
         (rejection.overlapping.len(), "events that overlap this one in time do not fit here either"),
-        (count - 1, "other traces are rejected at this action"),
     ];
     problem.notes.extend(
         counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{what}: {count}")),

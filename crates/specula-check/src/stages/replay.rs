@@ -340,6 +340,7 @@ fn suspicion(case: &Case<'_, '_>, violation: &Violation, attempt: &Attempt<'_, '
             .map_or_else(|| case.tla(in_tla), |function| case.context.locator.source(&function.location)),
         start: steps::bindings(&attempt.plan.start),
         steps: steps::of_behavior(case, &attempt.behavior),
+        trace: specula_engine::debug::trace_of(model, &attempt.behavior, &property),
         notes: forever.into_iter().chain([note]).collect(),
         property,
         doubt,

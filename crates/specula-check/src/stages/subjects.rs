@@ -16,6 +16,21 @@ use crate::project::{Locator, ModelConfig};
 use crate::report::{Fallible, Location, Origin, Problem, Report};
 use crate::{Package, files};
 
+/// The steps that a driver's faults and its cluster record.
+pub(super) const STEPS_OF_DRIVERS: [&str; 11] = [
+    "elapse",
+    "deliver",
+    "lose",
+    "duplicate",
+    "crash",
+    "restart",
+    "partition",
+    "heal",
+    "cancel",
+    "stop",
+    "resume",
+];
+
 /// Something to check: marked code, and the model of it.
 pub struct Subject {
     pub name: String,
@@ -34,6 +49,10 @@ pub struct Loaded {
 }
 
 impl Loaded {
+    pub fn new(model: Model, origin: Origin) -> Loaded {
+        Loaded { model, origin, hidden: Vec::new() }
+    }
+
     pub(super) fn problem(&self, locator: &Locator, error: &specula_engine::Error) -> Problem {
         locator.diagnostic(&self.model.spec().sources, &error.to_diagnostic())
     }
@@ -288,19 +307,6 @@ fn with_inner_types(index: &Index, roots: impl IntoIterator<Item = String>) -> B
 
 /// The names under which drivers may record steps of their own: built-in ones, and any string that they hold.
 fn driver_steps(index: &Index) -> Vec<String> {
-    const BUILT_IN: [&str; 11] = [
-        "elapse",
-        "deliver",
-        "lose",
-        "duplicate",
-        "crash",
-        "restart",
-        "partition",
-        "heal",
-        "cancel",
-        "stop",
-        "resume",
-    ];
     let drivers = index.functions.iter().filter(|function| matches!(function.role, Role::Driver));
     let texts: Vec<_> =
         drivers.map(|driver| quote::ToTokens::to_token_stream(&driver.body).to_string()).collect();
@@ -310,5 +316,5 @@ fn driver_steps(index: &Index) -> Vec<String> {
     let named = texts
         .iter()
         .flat_map(|text| text.split('"').zip(text.split('"').skip(1)).filter(|(before, _)| is_call(before)));
-    named.map(|(_, name)| name).chain(BUILT_IN).map(str::to_owned).collect()
+    named.map(|(_, name)| name).chain(STEPS_OF_DRIVERS).map(str::to_owned).collect()
 }

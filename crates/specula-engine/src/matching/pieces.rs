@@ -17,7 +17,7 @@ impl Matcher<'_> {
         let mut validation = Validation::default();
         // A step that panicked did not finish, and what follows it is clean-up.
         let events: Piece<'_> = trace.events.iter().take_while(|event| !event.panicked).enumerate().collect();
-        if trace.origin == Origin::Driver {
+        if trace.origin != Origin::Test {
             let starts = self.initial_like(&trace.start);
             if starts.is_empty() {
                 validation.rejection = Some(self.reject_start(&trace.start));
@@ -117,7 +117,7 @@ impl Matcher<'_> {
     }
 
     fn conclude(&mut self, found: Found, trace: &Trace, validation: &mut Validation) {
-        let strict = trace.origin == Origin::Driver;
+        let strict = trace.origin != Origin::Test;
         validation.path.extend(found.path);
         validation.remarks.extend(found.beyond_next.map(|event| Remark::BeyondNext { event }));
         match found.ending {

@@ -83,7 +83,7 @@ impl Matcher<'_> {
         for (_, state) in dead_ends.iter().filter(|(other, _)| *other == event) {
             // The search has evaluated all of this once without an error.
             let reasons =
-                self.reasons(&trace.events[event], state, trace.origin == Origin::Driver).unwrap_or_default();
+                self.reasons(&trace.events[event], state, trace.origin != Origin::Test).unwrap_or_default();
             ranked.extend(reasons.into_iter().map(|(distance, reason)| (distance, reason, state)));
         }
         ranked.sort_by_key(|(distance, ..)| *distance);

@@ -7,8 +7,8 @@ mod witness;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 pub(crate) use replay::replay;
+use specula_trace::Trace;
 use specula_trace::job::{Answer, Failure, NO_PANIC, Trouble};
-use specula_trace::{Event, Origin, Trace};
 pub(crate) use walk::{Random, Until, Walk};
 pub(crate) use witness::failure_of;
 
@@ -24,7 +24,13 @@ fn hash_of(value: impl Hash) -> u64 {
 }
 
 /// Makes seeded runs, each steered away from the earlier ones, and records their traces and failures.
-pub(crate) fn sample(runner: &mut Runner, driver: &str, seed: u64, runs: usize, answer: &mut Answer) -> Result<(), Trouble> {
+pub(crate) fn sample(
+    runner: &mut Runner,
+    driver: &str,
+    seed: u64,
+    runs: usize,
+    answer: &mut Answer,
+) -> Result<(), Trouble> {
     let mut random = Random::new(seed);
     let mut failing: Vec<(Failure, Run)> = Vec::new();
     let mut seen = std::collections::HashSet::new();
@@ -33,7 +39,9 @@ pub(crate) fn sample(runner: &mut Runner, driver: &str, seed: u64, runs: usize, 
         let (run, walk) = runner.run(Walk::new(Vec::new(), Some(random), Until::AnyFailure))?;
         random = walk.into_random();
         let Some(last) = run.turns.last() else { continue };
-        let is_new = seen.insert(hash_of(run.turns.iter().map(|turn| (&turn.step.mover, &turn.step.picks)).collect::<Vec<_>>()));
+        let is_new = seen.insert(hash_of(
+            run.turns.iter().map(|turn| (&turn.step.mover, &turn.step.picks)).collect::<Vec<_>>(),
+        ));
         if number < RUNS_REPEATED || (is_new && !last.failures.is_empty()) {
             witness::require_deterministic(runner, &run)?;
         }
@@ -42,10 +50,18 @@ pub(crate) fn sample(runner: &mut Runner, driver: &str, seed: u64, runs: usize, 
         }
         cut_off += usize::from(last.at_bound && !last.quiescent && run.end == End::Stopped);
         abandoned += usize::from(run.end == End::Abandoned);
-        answer.traces.push(trace_of(&run, format!("{driver} #{number}")));
+        let moves = run.turns.iter().map(|turn| &turn.step);
+        answer.traces.push(Trace::of_moves(&format!("{driver} #{number}"), &run.turns[0].state, moves));
         // Panics in different places are different bugs.
-        let same = |one: &Failure, other: &Failure| one.property == other.property && (one.property != NO_PANIC || one.place == other.place);
-        let Some(failure) = last.failures.iter().find(|new| !failing.iter().any(|(known, _)| same(known, new))).or(last.failures.first()) else {
+        let same = |one: &Failure, other: &Failure| {
+            one.property == other.property && (one.property != NO_PANIC || one.place == other.place)
+        };
+        let Some(failure) = last
+            .failures
+            .iter()
+            .find(|new| !failing.iter().any(|(known, _)| same(known, new)))
+            .or(last.failures.first())
+        else {
             continue;
         };
         match failing.iter_mut().find(|(known, _)| same(known, failure)) {
@@ -58,16 +74,19 @@ pub(crate) fn sample(runner: &mut Runner, driver: &str, seed: u64, runs: usize, 
         answer.failures.push(witness::of(runner, run, &failure, seed)?);
     }
     let limits = [
-        (cut_off > 0, format!("{cut_off} of its seeded runs reached `max_moves` while somebody could still move")),
-        (abandoned > 0, format!("{abandoned} of its seeded runs ended at a call that would block or had nothing to pick")),
-        (run::saw_foreign_thread(), "annotated code ran on a thread that it did not start, unrecorded and unscheduled".to_owned()),
+        (
+            cut_off > 0,
+            format!("{cut_off} of its seeded runs reached `max_moves` while somebody could still move"),
+        ),
+        (
+            abandoned > 0,
+            format!("{abandoned} of its seeded runs ended at a call that would block or had nothing to pick"),
+        ),
+        (
+            run::saw_foreign_thread(),
+            "annotated code ran on a thread that it did not start, unrecorded and unscheduled".to_owned(),
+        ),
     ];
     answer.limits.extend(limits.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text));
     Ok(())
-}
-
-fn trace_of(run: &Run, name: String) -> Trace {
-    let events = run.turns.iter().flat_map(|turn| &turn.step.events);
-    let events = (0..).zip(events).map(|(tick, event)| Event { order: [tick; 2], ..event.clone() }).collect();
-    Trace { start: run.turns[0].state.clone(), events, ..Trace::new(name, Origin::Driver) }
 }

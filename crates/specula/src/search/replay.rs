@@ -16,7 +16,12 @@ const DETOURS: [usize; 9] = [0, 1, 2, 3, 4, 6, 9, 16, 64];
 pub(crate) fn replay(runner: &mut Runner, plan: Plan, budget: u64, seed: u64) -> Result<Replay, Trouble> {
     let plan = Arc::new(plan);
     let (found, search) = search(runner, &plan, Level::Switches, budget)?;
-    let mut replay = Replay { outcome: search.outcome(), witness: None, steps_taken: search.best.0, instead: search.best.1 };
+    let mut replay = Replay {
+        outcome: search.outcome(),
+        witness: None,
+        steps_taken: search.best.0,
+        instead: search.best.1,
+    };
     let Some((mut run, property)) = found.zip(plan.oracle.as_ref()) else { return Ok(replay) };
     let needed = run.level;
     for level in [Level::Calls, Level::Order, Level::Faults].into_iter().filter(|level| *level < needed) {
@@ -33,8 +38,25 @@ pub(crate) fn replay(runner: &mut Runner, plan: Plan, budget: u64, seed: u64) ->
 }
 
 /// Gives the run in which the plan's oracle fails, if there is one.
-fn search(runner: &mut Runner, plan: &Arc<Plan>, level: Level, budget: u64) -> Result<(Option<Run>, Search), Trouble> {
-    let mut search = Search { plan: plan.clone(), level, budget, path: Vec::new(), visited: HashSet::new(), detours: 0, wants_more_detours: false, followed: None, best: (0, None), strayed: false, run: Progress::default() };
+fn search(
+    runner: &mut Runner,
+    plan: &Arc<Plan>,
+    level: Level,
+    budget: u64,
+) -> Result<(Option<Run>, Search), Trouble> {
+    let mut search = Search {
+        plan: plan.clone(),
+        level,
+        budget,
+        path: Vec::new(),
+        visited: HashSet::new(),
+        detours: 0,
+        wants_more_detours: false,
+        followed: None,
+        best: (0, None),
+        strayed: false,
+        run: Progress::default(),
+    };
     for detours in DETOURS {
         (search.detours, search.wants_more_detours) = (detours, false);
         search.visited.clear();
@@ -149,7 +171,9 @@ impl Search {
         if !same_name(&step.action, &event.site.action) {
             return None;
         }
-        let fits = |(name, value): &(String, Value)| event.parameter(name).is_none_or(|given| given.agrees_with(value));
+        let fits = |(name, value): &(String, Value)| {
+            event.parameter(name).is_none_or(|given| given.agrees_with(value))
+        };
         if !step.parameters.iter().all(fits) {
             return None;
         }
@@ -184,7 +208,10 @@ impl Decider for Search {
         let before = self.run.steps;
         for event in &turn.step.events {
             // A turn may run on past the end of the plan.
-            if self.run.steps == self.plan.steps.len() && self.run.steps > before && self.advance(event).is_none() {
+            if self.run.steps == self.plan.steps.len()
+                && self.run.steps > before
+                && self.advance(event).is_none()
+            {
                 self.followed = self.followed.max(Some(false));
             }
             let Some(steps) = self.advance(event) else { return false };
@@ -195,7 +222,9 @@ impl Decider for Search {
         if steps > self.best.0 {
             self.best = (steps, None);
         }
-        if self.plan.steps[steps..].iter().all(|step| step.hidden) && self.settle(self.plan.steps.len(), &turn.state).is_some() {
+        if self.plan.steps[steps..].iter().all(|step| step.hidden)
+            && self.settle(self.plan.steps.len(), &turn.state).is_some()
+        {
             self.followed = self.followed.max(Some(turn.quiescent));
         }
 
@@ -203,7 +232,9 @@ impl Decider for Search {
         let events: Vec<_> = turn.step.events.iter().map(Event::to_string).collect();
         done.insert(hash_of((if turn.by_actor { done.len() } else { steps }, &turn.step.picks, events)));
         let is_new = self.run.decisions >= self.run.known;
-        if self.is_satisfied() || (is_new && !self.visited.insert(hash_of((steps, &self.run.history, &turn.state)))) {
+        if self.is_satisfied()
+            || (is_new && !self.visited.insert(hash_of((steps, &self.run.history, &turn.state))))
+        {
             return false;
         }
         self.run.detours += usize::from(steps == before && !turn.by_actor && !turn.step.mover.is_empty());

@@ -37,7 +37,10 @@ impl Random {
         };
         let weights: Vec<u64> = choices.iter().zip(&keys).map(weight).collect();
         let mut point = self.below(weights.iter().sum());
-        let chosen = weights.iter().position(|&weight| point.checked_sub(weight).map(|rest| point = rest).is_none()).unwrap_or(0);
+        let chosen = weights
+            .iter()
+            .position(|&weight| point.checked_sub(weight).map(|rest| point = rest).is_none())
+            .unwrap_or(0);
         *self.tried.entry(keys[chosen]).or_default() += 1;
         self.situation = keys[chosen];
         chosen
@@ -64,7 +67,8 @@ impl Walk {
     /// A move of `script` that is not possible is skipped. Without `random` the run ends with the script.
     pub(crate) fn new(script: Vec<Move>, random: Option<Random>, until: Until) -> Walk {
         let mut script = VecDeque::from(script);
-        let set_up = script.front().is_some_and(|first| first.mover.is_empty()).then(|| script.pop_front()).flatten();
+        let set_up =
+            script.front().is_some_and(|first| first.mover.is_empty()).then(|| script.pop_front()).flatten();
         Walk { script, picks: set_up.map(|set_up| set_up.picks.into()).unwrap_or_default(), random, until }
     }
 
@@ -77,9 +81,11 @@ impl Decider for Walk {
     fn decide(&mut self, pick: Option<&str>, choices: &[Choice]) -> Option<usize> {
         let position = |label: &str| choices.iter().position(|choice| choice.label == label);
         if let Some(name) = pick {
-            let scripted = self.picks.iter().position(|(known, _)| known == name).and_then(|at| self.picks.remove(at));
+            let scripted =
+                self.picks.iter().position(|(known, _)| known == name).and_then(|at| self.picks.remove(at));
             let scripted = scripted.and_then(|(_, label)| position(&label));
-            return scripted.or_else(|| Some(self.random.as_mut().map_or(0, |random| random.choose(choices))));
+            return scripted
+                .or_else(|| Some(self.random.as_mut().map_or(0, |random| random.choose(choices))));
         }
         while let Some(next) = self.script.pop_front() {
             if let Some(chosen) = position(&next.mover) {

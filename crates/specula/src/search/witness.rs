@@ -23,7 +23,13 @@ pub(super) fn of(runner: &mut Runner, run: Run, failure: &Failure, seed: u64) ->
     require_deterministic(runner, &run)?;
     let failure = failure_of(&run, &failure.property).unwrap_or(failure).clone();
     let consequence = if is_visible(&failure) { None } else { consequence(runner, &run, seed)? };
-    Ok(Witness { failure, start: run.turns[0].state.clone(), moves: moves_of(&run), level: run.level, consequence })
+    Ok(Witness {
+        failure,
+        start: run.turns[0].state.clone(),
+        moves: moves_of(&run),
+        level: run.level,
+        consequence,
+    })
 }
 
 fn is_visible(failure: &Failure) -> bool {
@@ -35,13 +41,20 @@ fn shrink(runner: &mut Runner, mut best: Run, failure: &Failure) -> Result<Run, 
     let mut budget = MAX_SHRINK_RUNS;
     'shorter: loop {
         let (moves, length) = (moves_of(&best), best.turns.len());
-        let sizes = std::iter::successors(Some(length / 2), |size| Some(size / 2)).take_while(|size| *size > 0);
-        let stretches = sizes.flat_map(|size| (1..length).step_by(size).map(move |from| (from..from + size).collect()));
+        let sizes =
+            std::iter::successors(Some(length / 2), |size| Some(size / 2)).take_while(|size| *size > 0);
+        let stretches =
+            sizes.flat_map(|size| (1..length).step_by(size).map(move |from| (from..from + size).collect()));
         let pairs = (1..length).flat_map(|one| (one + 1..length).map(move |other| vec![one, other]));
         for left_out in stretches.chain(pairs).take(budget) {
             budget -= 1;
-            let script = moves.iter().enumerate().filter(|(at, _)| !left_out.contains(at)).map(|(_, step)| step.clone());
-            let (run, _) = runner.run(Walk::new(script.collect(), None, Until::Failure(failure.property.clone())))?;
+            let script = moves
+                .iter()
+                .enumerate()
+                .filter(|(at, _)| !left_out.contains(at))
+                .map(|(_, step)| step.clone());
+            let (run, _) =
+                runner.run(Walk::new(script.collect(), None, Until::Failure(failure.property.clone())))?;
             let same = |found: &Failure| failure.property != NO_PANIC || found.place == failure.place;
             if failure_of(&run, &failure.property).is_some_and(same) && run.level <= best.level {
                 best = run;
@@ -78,12 +91,18 @@ pub(super) fn require_deterministic(runner: &mut Runner, first: &Run) -> Result<
         let differing = ours.iter().enumerate().find(|(at, event)| theirs.get(*at) != Some(event));
         let variable = other.and_then(|other| Value::first_difference(&one.state, &other.state));
         let what = match (differing.map(|(at, event)| (event, theirs.get(at))), variable) {
-            (Some((event, Some(again))), _) if event.to_string() != again.to_string() => format!("`{event}` once and `{again}` once"),
+            (Some((event, Some(again))), _) if event.to_string() != again.to_string() => {
+                format!("`{event}` once and `{again}` once")
+            }
             (_, Some((name, once, again))) => format!("`{name}` = {once} once and {again} once"),
             _ => "other steps".to_owned(),
         };
         let place = |event: &Event| Place { file: event.site.file.clone(), line: event.site.line };
-        let moment = if number == 0 { "the driver's set-up".to_owned() } else { format!("move {number} (`{}`)", one.step.mover) };
+        let moment = if number == 0 {
+            "the driver's set-up".to_owned()
+        } else {
+            format!("move {number} (`{}`)", one.step.mover)
+        };
         return Err(Trouble {
             kind: TroubleKind::Nondeterministic,
             message: format!("the same decisions gave two different runs: {moment} led to {what}"),
