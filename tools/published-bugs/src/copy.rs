@@ -1,0 +1,99 @@
+//! An annotated copy of one published version, outside the repository.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::{env, fs};
+
+use serde_json::Value;
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Table};
+
+use crate::target::Target;
+use crate::{Result, annotate, repository};
+
+/// A crate's own tests, examples and benchmarks use it in ways that the model does not describe.
+const LEFT_OUT: [(&str, &str); 3] = [("tests", "test"), ("examples", "example"), ("benches", "bench")];
+
+pub(crate) fn cargo(folder: &Path) -> Command {
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    command.current_dir(folder);
+    command
+}
+
+/// The standard output of a command that must succeed.
+pub(crate) fn output_of(command: &mut Command) -> Result<String> {
+    let Output { status, stdout, stderr } = command.output()?;
+    if !status.success() {
+        return Err(format!("{command:?} failed:\n{}", String::from_utf8_lossy(&stderr)).into());
+    }
+    Ok(String::from_utf8(stdout)?)
+}
+
+pub(crate) fn prepare(target: &Target, version: &str, work: &Path) -> Result<PathBuf> {
+    let package = work.join(format!("{}-{version}", target.name));
+    if package.exists() {
+        fs::remove_dir_all(&package)?;
+    }
+    copy(&fetch(&target.name, version, work)?, &package)?;
+    for (folder, _) in LEFT_OUT.into_iter().filter(|(folder, _)| package.join(folder).exists()) {
+        fs::remove_dir_all(package.join(folder))?;
+    }
+    // A published lock file may pin versions that specula cannot use.
+    _ = fs::remove_file(package.join("Cargo.lock"));
+    add_dependencies(target, &package.join("Cargo.toml"))?;
+    for edit in target.edits_of(version) {
+        let path = package.join(&edit.file);
+        let annotated =
+            fs::read_to_string(&path).map_err(Into::into).and_then(|text| annotate::apply(edit, &text));
+        fs::write(&path, annotated.map_err(|error| format!("{}: {error}", path.display()))?)?;
+    }
+    for ours in ["all", version].map(|name| target.folder.join(name)).iter().filter(|folder| folder.exists())
+    {
+        copy(ours, &package)?;
+    }
+    Ok(package)
+}
+
+/// Has Cargo download the crate, and gives the folder to which it unpacked it.
+fn fetch(name: &str, version: &str, work: &Path) -> Result<PathBuf> {
+    let asker = work.join("asker");
+    fs::create_dir_all(&asker)?;
+    let package = "[package]\nname = \"asker\"\nedition = \"2024\"\n[lib]\npath = \"lib.rs\"\n[workspace]";
+    fs::write(asker.join("Cargo.toml"), format!("{package}\n[dependencies]\n{name} = \"={version}\"\n"))?;
+    let metadata: Value =
+        serde_json::from_str(&output_of(cargo(&asker).args(["metadata", "--format-version=1"]))?)?;
+    let mut packages = metadata["packages"].as_array().into_iter().flatten();
+    let fetched = packages.find(|package| package["name"] == name && package["version"] == version);
+    let folder = fetched.and_then(|package| Path::new(package["manifest_path"].as_str()?).parent());
+    Ok(folder.ok_or(format!("Cargo did not fetch {name} {version}"))?.to_owned())
+}
+
+/// The copies are new files, so that Cargo builds them again.
+fn copy(from: &Path, to: &Path) -> Result<()> {
+    if !from.is_dir() {
+        return Ok(fs::write(to, fs::read(from)?)?);
+    }
+    fs::create_dir_all(to)?;
+    fs::read_dir(from)?.try_for_each(|entry| {
+        let name = entry?.file_name();
+        copy(&from.join(&name), &to.join(&name))
+    })
+}
+
+fn add_dependencies(target: &Target, path: &Path) -> Result<()> {
+    let mut manifest: DocumentMut = fs::read_to_string(path)?.parse()?;
+    LEFT_OUT.iter().for_each(|(_, table)| _ = manifest.remove(table));
+    manifest["package"]["autotests"] = true.into();
+    for table in ["workspace", "dependencies", "dev-dependencies"] {
+        manifest.entry(table).or_insert(Item::Table(Table::new()));
+    }
+    let mut specula = InlineTable::new();
+    specula.insert("path", repository().join("crates/specula").to_string_lossy().as_ref().into());
+    manifest["dependencies"]["specula"] = specula.clone().into();
+    let features = target.features.iter().map(String::as_str).chain(["record"]);
+    specula.insert("features", Array::from_iter(features).into());
+    manifest["dev-dependencies"]["specula"] = specula.into();
+    for (name, version) in &target.dev_dependencies {
+        manifest["dev-dependencies"][name] = version.as_str().into();
+    }
+    Ok(fs::write(path, manifest.to_string())?)
+}
