@@ -114,6 +114,8 @@ pub(super) struct Board {
     pub(super) picked: Fields,
     /// The mover has taken its step, so it yields at the next one.
     pub(super) spent: bool,
+    /// The step under way began although the turn was spent.
+    pub(super) owes_turn: bool,
     pub(super) level: Level,
     /// The faults that are left.
     pub(super) allowances: Allowances,
@@ -135,7 +137,7 @@ pub(super) struct Board {
 impl Board {
     pub(super) fn start_turn(&mut self, mover: &str) -> Move {
         let next = Move { mover: mover.to_owned(), picks: Vec::new(), events: Vec::new() };
-        self.spent = false;
+        (self.spent, self.owes_turn) = (false, false);
         self.picked.clear();
         std::mem::replace(&mut self.turn, next)
     }
@@ -152,6 +154,7 @@ impl SharedBoard {
             turn: Move { mover: String::new(), picks: Vec::new(), events: Vec::new() },
             picked: Vec::new(),
             spent: false,
+            owes_turn: false,
             level: Level::Calls,
             allowances: Allowances::default(),
             wakes: 0,

@@ -93,7 +93,15 @@ impl Link {
         self.park_if_spent();
     }
 
-    /// The same, in the driver's own code.
+    /// An action with `&mut self` begins without a switch. Others get theirs when it reaches what they share.
+    pub(crate) fn await_owed_turn(&self, site: &'static Site) {
+        if std::mem::take(&mut self.board.lock().owes_turn) {
+            self.await_turn(site);
+            self.spend();
+        }
+    }
+
+    /// [`Link::await_turn`] in the driver's own code.
     pub(crate) fn yield_if_spent(&self) {
         self.seat(|seat| seat.inside_call = seat.is_inside_operation());
         self.park_if_spent();
@@ -112,7 +120,8 @@ impl Link {
 
     pub(crate) fn spend_turn(&self, site: &'static Site) {
         self.seat(|seat| seat.last_step = Some(site));
-        self.spend();
+        let mut board = self.board.lock();
+        board.owes_turn = std::mem::replace(&mut board.spent, true);
     }
 
     pub(crate) fn spend(&self) {

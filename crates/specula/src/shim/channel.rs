@@ -35,7 +35,10 @@ fn before<C: Channel + ?Sized>(channel: &C, method: &str, site: &'static Site, s
     if !C::AWAITED.contains(&method) && with_context(|context| context.is_atomic()) == Some(false) {
         super::start_step(site, subject, Opening::Interval);
     }
-    super::link().iter().for_each(|link| channel.prepare(link));
+    if let Some(link) = super::link() {
+        link.await_owed_turn(site);
+        channel.prepare(&link);
+    }
 }
 
 /// The ends of a channel that have a method that blocks.

@@ -7,9 +7,9 @@ use std::rc::Rc;
 use std::sync::{Condvar, LockResult, Mutex, MutexGuard, OnceLock, PoisonError, WaitTimeoutResult};
 use std::time::{Duration, Instant};
 
-use super::lock::{Access, Lock, even_if_poisoned};
+use super::lock::{Access, Lock, even_if_poisoned, is_last, note_last};
 use crate::observe::{Observe, State};
-use crate::record::{Site, address_of, with_context};
+use crate::record::{Opening, Site, address_of, with_context};
 use crate::run::{Link, Wait};
 
 thread_local! {
@@ -63,7 +63,12 @@ pub struct Waiter<'a, C> {
 
 impl<C> Waiter<'_, C> {
     /// Ends the step before the wait, and gives the driver's link if a driver runs this.
-    pub(super) fn begin(&self) -> Option<Rc<Link>> {
+    pub(super) fn begin<T: ?Sized>(&self, data: &T) -> Option<Rc<Link>> {
+        // The lock does not keep others from changing what was read elsewhere, and notifying, before the wait
+        // begins. So going to sleep is a step of its own then.
+        if !is_last(data) && with_context(|context| context.is_atomic()) == Some(false) {
+            super::start_step(self.site, self.subject, Opening::Interval);
+        }
         with_context(
             |context| if context.is_atomic() { context.pass(self.site) } else { context.make_way() },
         );
@@ -79,7 +84,8 @@ impl<C> Waiter<'_, C> {
     }
 
     /// Starts the step after the wait.
-    pub(super) fn end(&self, timed_out: Option<bool>) {
+    pub(super) fn end<T: ?Sized>(&self, data: &T, timed_out: Option<bool>) {
+        note_last(data);
         with_context(|context| {
             context.hold(self.site, usize::MAX, self.subject, |out| out.unknown());
             timed_out.inspect(|timed_out| _ = context.argument("timed_out", |out| timed_out.observe(out)));
@@ -100,7 +106,7 @@ impl Waiter<'_, Condvar> {
         guard: MutexGuard<'g, T>,
         timeout: Option<Duration>,
     ) -> (LockResult<MutexGuard<'g, T>>, bool) {
-        let outcome = match (self.begin().zip(mutex_of(&guard)), timeout) {
+        let outcome = match (self.begin(&*guard).zip(mutex_of(&guard)), timeout) {
             (Some((link, mutex)), _) => {
                 drop(guard);
                 let timed_out = self.simulate(&link, timeout.is_some(), mutex);
@@ -115,7 +121,7 @@ impl Waiter<'_, Condvar> {
                 }
             },
         };
-        self.end(timeout.map(|_| outcome.1));
+        self.end(&**outcome.0.as_ref().unwrap_or_else(PoisonError::get_ref), timeout.map(|_| outcome.1));
         outcome
     }
 

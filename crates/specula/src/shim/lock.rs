@@ -1,11 +1,34 @@
 //! Locks. Only one actor runs, so a lock that was free just now can be taken by the user's own call.
 
+use std::cell::Cell;
 use std::sync::{Mutex, RwLock, TryLockError, TryLockResult};
 
 use super::arrive;
 use crate::observe::{Encoder, State};
 use crate::record::{Opening, Site, address_of, with_context};
 use crate::run::{self, Link};
+
+thread_local! {
+    /// If this thread's last synchronisation point took a lock: the addresses at which that lock's data may be.
+    static LAST: Cell<(usize, usize)> = const { Cell::new(NOWHERE) };
+}
+
+const NOWHERE: (usize, usize) = (1, 0);
+
+#[inline]
+pub(super) fn forget_last() {
+    LAST.set(NOWHERE);
+}
+
+pub(super) fn note_last<T: ?Sized>(lock: &T) {
+    LAST.set((address_of(lock), address_of(lock) + size_of_val(lock)));
+}
+
+/// Whether the lock of `data` was taken at this thread's last synchronisation point.
+pub(super) fn is_last<T: ?Sized>(data: &T) -> bool {
+    let (first, last) = LAST.get();
+    (first..=last).contains(&address_of(data))
+}
 
 /// What a call asks of a lock.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -80,6 +103,7 @@ pub fn lock_taken(subject: Option<&dyn State>, data: impl FnOnce(&mut Encoder)) 
 fn before<L: Lock + ?Sized>(lock: &L, site: &'static Site, access: Access) {
     if matches!(access, Access::TryLock | Access::TryRead | Access::TryWrite) {
         super::start_step(site, None, Opening::Interval);
+        note_last(lock);
         if let Some(link) = super::link() {
             link.note_try(site, !lock.is_free(access));
             lock.prepare(&link);
@@ -98,6 +122,7 @@ fn before<L: Lock + ?Sized>(lock: &L, site: &'static Site, access: Access) {
             lock.prepare(&link);
         }
     }
+    note_last(lock);
     with_context(|context| context.taking = Some((site, address_of(lock))));
 }
 
@@ -120,6 +145,7 @@ pub(crate) mod probes {
         /// An unknown lock is still a place to switch. If it then blocks, the watchdog fires.
         fn specula_lock(&self, site: &'static Site, access: Access) {
             if access == Access::Lock && arrive(site).is_some() {
+                super::LAST.set((0, usize::MAX));
                 with_context(|context| context.taking = Some((site, usize::MAX)));
             } else if access == Access::TryLock {
                 crate::shim::start_step(site, None, Opening::Interval);

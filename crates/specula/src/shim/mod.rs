@@ -92,7 +92,8 @@ fn arrive(site: &'static Site) -> Option<Option<Rc<Link>>> {
         }
         (context.link(), context.is_atomic())
     })?;
-    link.iter().filter(|_| !atomic).for_each(|link| link.await_turn(site));
+    lock::forget_last();
+    link.iter().for_each(|link| if atomic { link.await_owed_turn(site) } else { link.await_turn(site) });
     Some(link)
 }
 

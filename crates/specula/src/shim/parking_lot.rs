@@ -39,7 +39,7 @@ impl Waiter<'_, Condvar> {
     /// Says whether the time ran out.
     fn block<T: ?Sized>(&self, guard: &mut MutexGuard<'_, T>, deadline: Option<Deadline>) -> bool {
         let mutex = MutexGuard::mutex(guard);
-        let timed_out = match (self.begin(), deadline.flatten()) {
+        let timed_out = match (self.begin(&**guard), deadline.flatten()) {
             (Some(link), _) => {
                 MutexGuard::unlocked(guard, || self.simulate(&link, deadline.is_some(), mutex))
             }
@@ -49,7 +49,7 @@ impl Waiter<'_, Condvar> {
                 false
             }
         };
-        self.end(deadline.map(|_| timed_out));
+        self.end(&**guard, deadline.map(|_| timed_out));
         timed_out
     }
 

@@ -329,3 +329,61 @@ fn unsized_data(d: &mut Driver) {
 fn a_lock_of_unsized_data_is_seen() {
     assert_eq!(runs(unsized_data).pass().most("count_up"), 2);
 }
+
+#[specula::state]
+#[derive(Default)]
+struct Alarm {
+    rung: AtomicBool,
+    bed: Mutex<()>,
+    bell: Condvar,
+}
+
+impl Alarm {
+    #[specula::operation]
+    fn sleep(&self) {
+        let mut bed = self.bed.lock().unwrap();
+        while !self.rung.load(SeqCst) {
+            bed = self.bell.wait(bed).unwrap();
+        }
+    }
+
+    #[specula::action]
+    fn ring(&self) {
+        self.rung.store(true, SeqCst);
+        self.bell.notify_all();
+    }
+}
+
+#[specula::driver]
+fn ringing_without_the_lock(d: &mut Driver) {
+    let alarm = d.shared(Alarm::default());
+    d.thread(|| alarm.sleep());
+    d.thread(|| alarm.ring());
+}
+
+#[test]
+fn others_move_between_an_atomic_and_the_wait_that_depends_on_it() {
+    let runs = runs(ringing_without_the_lock);
+    let actions: Vec<_> = runs.breaking("no_deadlock").moves[1..].iter().map(|step| step.actions()).collect();
+    assert_eq!(actions, ["sleep", "sleep_2", "ring", "sleep_3"]);
+}
+
+struct Pen(&'static Log);
+
+impl Pen {
+    #[specula::action]
+    fn sign(&mut self) {
+        self.0.entries.lock().unwrap().push(specula::actor());
+    }
+}
+
+#[specula::driver]
+fn two_pens(d: &mut Driver) {
+    let log = d.shared(Log::default());
+    d.threads(2, || (0..2).for_each(|_| Pen(log).sign()));
+}
+
+#[test]
+fn others_move_before_an_exclusive_action_takes_a_shared_lock() {
+    assert_eq!(runs(two_pens).pass().endings("entries").len(), 6);
+}
