@@ -6,6 +6,7 @@ mod commands;
 mod embassy;
 mod lost_update;
 mod raft;
+mod strength;
 mod trace_tools;
 mod two_phase_commit;
 mod without_driver;

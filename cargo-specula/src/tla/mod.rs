@@ -1,6 +1,7 @@
 //! `cargo specula tla`: the embedded checker on any TLA+ file, outside a Cargo project too.
 
 mod check;
+mod compare;
 mod diagnostic;
 mod eval;
 mod host;
@@ -22,6 +23,8 @@ pub(crate) enum Command {
     Lint(lint::Args),
     /// Print the value of a constant expression.
     Eval(eval::Args),
+    /// Say whether an invariant or an action has become stronger or weaker.
+    Compare(compare::Args),
 }
 
 impl Command {
@@ -30,6 +33,7 @@ impl Command {
             Self::Check(args) => check::run(&args),
             Self::Lint(args) => lint::run(&args),
             Self::Eval(args) => eval::run(&args),
+            Self::Compare(args) => compare::run(&args),
         }
     }
 }

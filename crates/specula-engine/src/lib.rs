@@ -13,6 +13,7 @@ mod modules;
 pub mod native;
 mod run;
 mod search;
+pub mod strength;
 pub mod value;
 
 pub use behavior::{Behavior, Cycle, Label, State, Step};

@@ -27,6 +27,8 @@ pub struct Settings {
     /// For exploring one model.
     pub timeout: NonZero<u32>,
     pub memory_mib: NonZero<u32>,
+    /// The program that decides formulas over integers and booleans. Only this turns it on.
+    pub z3: Option<std::path::PathBuf>,
 }
 
 impl Default for Settings {
@@ -41,6 +43,7 @@ impl Default for Settings {
             test_timeout: positive(120),
             timeout: positive(300),
             memory_mib: positive(4096),
+            z3: None,
         }
     }
 }

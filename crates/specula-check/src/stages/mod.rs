@@ -14,6 +14,7 @@ mod reproduction;
 pub(crate) mod steps;
 mod subjects;
 mod tests;
+mod vacuity;
 
 use std::sync::atomic::Ordering;
 
@@ -174,6 +175,8 @@ fn check_model<'d>(
         agrees && suspects.is_empty() && drivers.iter().all(|driver| driver.answer.failures.is_empty());
     if ran_fully {
         names::require_exercised(&case, &conformance, &outcome, report);
+        vacuity::require_breakable(&case, report)?;
+        vacuity::list_untaken_branches(&case, &outcome, report);
     }
     let config = loaded.model.config();
     report.models.push(ModelSummary {

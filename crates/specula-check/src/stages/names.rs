@@ -114,14 +114,6 @@ fn compare_invariants(case: &Case<'_, '_>, report: &mut Report) {
         );
         report.problems.push(problem.at(case.subject.location(context)).help("write an `#[specula::invariant]`; a written model also names its twin under INVARIANT in its cfg"));
     }
-    for entry in config.invariants.iter().filter(|entry| model.spec()[entry.def].level == Level::Constant) {
-        let problem = Problem::new(
-            Verdict::Weak,
-            "vacuous-invariant",
-            format!("invariant `{}` reads no variable", entry.name),
-        );
-        report.problems.push(problem.at(case.tla(model.spec()[entry.def].span)));
-    }
     let marked: Vec<_> = case
         .subject
         .functions(&context.index)

@@ -6,5 +6,6 @@ mod laws;
 mod modules;
 mod search;
 mod stepping;
+mod strength;
 mod support;
 mod temporal;
