@@ -124,19 +124,15 @@ fn finding(root: &Path, finding: &Finding) -> String {
 pub(crate) fn explanation(root: &Path, finding: &Finding) -> String {
     let mut text = heading(root, finding);
     for (number, step) in (1..).zip(&finding.steps) {
-        let changes: Vec<_> = step.changes.iter().map(ToString::to_string).collect();
-        let label = if changes.is_empty() {
-            "changes nothing that is recorded".to_owned()
-        } else {
-            changes.join("\n")
-        };
-        let marks = Vec::from_iter(step.location.iter().map(|location| (location, label.clone())));
+        let label = if step.changes.is_empty() { "changes nothing that is recorded" } else { "" };
+        let marks = Vec::from_iter(step.location.iter().map(|location| (location, label.to_owned())));
         let name = format!("step {number}");
         _ = writeln!(
             text,
             "\n{}",
             snippet::diagnostic(root, Level::NOTE.with_name(&name), None, &step.to_string(), &marks)
         );
+        step.changes.iter().for_each(|change| _ = writeln!(text, "        {}", printable(&change.to_string())));
     }
     text + "\n" + &footer(closing(finding))
 }

@@ -108,6 +108,7 @@ impl std::fmt::Display for Event {
         if !args.is_empty() {
             write!(f, "({})", args.join(", "))?;
         }
-        self.result.iter().try_for_each(|result| write!(f, " -> {result}"))
+        let mut result = self.result.iter().filter(|result| **result != Value::Tuple(Vec::new()));
+        result.try_for_each(|result| write!(f, " -> {result}"))
     }
 }

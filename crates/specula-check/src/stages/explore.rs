@@ -10,7 +10,7 @@ use super::{Case, steps};
 use crate::report::{Fallible, Problem, Report, Verdict};
 
 /// So many states without a successor are replayed, to tell deadlocks from normal ends.
-pub(super) const MAX_DEAD_ENDS: usize = 400;
+const MAX_DEAD_ENDS: usize = 400;
 /// After a first violation, other properties get ten times the states that it took, and at least so many.
 const MIN_STATES_AFTER_VIOLATION: u64 = 50_000;
 
@@ -53,9 +53,8 @@ pub(super) fn explore(case: &Case<'_, '_>, report: &mut Report) -> Fallible<Outc
                     deadlocks: Vec::from_iter(dead_end.behavior),
                     ..run(&CheckOptions { check_deadlock: Some(false), ..options })?
                 };
-                report.uncovered(format!(
-                    "of the states of `{name}` without a successor, TLC hands back only the first"
-                ));
+                // How many more there are is not known.
+                outcome.deadlocked_states = u64::MAX;
             }
             outcome
         }

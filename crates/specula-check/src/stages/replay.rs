@@ -8,7 +8,6 @@ use specula_trace::job::{NO_DEADLOCK, NO_PANIC, Plan, PlannedStep, Replay, Repla
 use specula_trace::{Value, same_name};
 
 use super::drivers::Driver;
-use super::explore::MAX_DEAD_ENDS;
 use super::findings::{Suspect, Suspicion};
 use super::{Case, names, rejections, steps};
 use crate::report::{Doubt, Fallible, Problem, Report, Verdict};
@@ -99,10 +98,7 @@ pub(super) fn replay<'d>(
         && !outcome.deadlocks.is_empty()
         && suspects.is_empty()
     {
-        let message = format!(
-            "`{}` has {} states without a successor, and only {MAX_DEAD_ENDS} were replayed",
-            case.subject.name, outcome.deadlocked_states
-        );
+        let message = format!("only the first {} of the states of `{}` without a successor were replayed, and another may be a deadlock", outcome.deadlocks.len(), case.subject.name);
         let help = "let its normal ends stutter, with a disjunct `Done /\\ UNCHANGED vars` in `Next`";
         report.problems.push(Problem::new(Verdict::Incomplete, "too-many-dead-ends", message).help(help));
     }
