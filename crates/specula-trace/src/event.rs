@@ -68,6 +68,21 @@ wire_struct! {
     }
 }
 
+impl Site {
+    /// The function's name in the model, which its annotation can keep when a fix renames the function.
+    pub fn function_as_marked(&self) -> &str {
+        let is_ordinal =
+            |(_, last): &(&str, &str)| self.action != self.function && last.parse::<usize>().is_ok();
+        match self.kind {
+            Kind::Action => &self.action,
+            Kind::Segment => {
+                self.action.rsplit_once('_').filter(is_ordinal).map_or(&self.action, |(name, _)| name)
+            }
+            Kind::Step | Kind::Driver => &self.function,
+        }
+    }
+}
+
 impl Event {
     pub fn new(site: Site) -> Event {
         Event {

@@ -95,7 +95,8 @@ impl Reproduction {
             if let Some(failure) = failure_of(&run, property) {
                 return Ok(Some(describe(&run, failure) + "\nThe code has changed, so this schedule is near the recorded one."));
             }
-            ran.extend(run.turns.iter().flat_map(|turn| &turn.step.events).map(|event| event.site.function.clone()));
+            let sites = run.turns.iter().flat_map(|turn| &turn.step.events).map(|event| &event.site);
+            ran.extend(sites.flat_map(|site| [site.function.clone(), site.function_as_marked().to_owned()]));
         }
         let gone = self.involved.iter().find(|function| !ran.contains(*function)).map(|function| format!("never runs `{function}`"));
         let gone = gone.or_else(|| (!was_asked(runner)).then(|| format!("never checks an invariant `{property}`")));

@@ -48,7 +48,7 @@ impl Link {
         self.await_other_destructors(is_free);
     }
 
-    /// At the end of a run the actors unwind together, and one may need a lock that another is about to give up.
+    /// At the end of a run an actor that unwinds may need a lock that another is about to give up.
     fn await_other_destructors(&self, is_free: &dyn Fn() -> bool) {
         let is_leaving = |seat: &Seat| !matches!(seat.status, Status::Done | Status::Locked);
         while !is_free() {

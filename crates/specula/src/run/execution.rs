@@ -1,4 +1,4 @@
-//! One run: set the driver up, make the moves that the decider chooses, and tear it all down.
+//! One run: set the driver up, and make the moves that the decider chooses.
 
 use std::rc::Rc;
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -7,15 +7,11 @@ use specula_trace::job::{Failure, Place, Trouble, TroubleKind};
 
 use super::actors::{self, Running, take_turn};
 use super::board::{Order, Seat, Status};
-use super::interruption::catch;
 use super::link::Link;
 use super::offers::Mover;
 use super::{Choice, End, Runner, Turn};
 use crate::Driver;
 use crate::driver::Actor;
-
-/// How often destructors' timed waits may run out while a run is torn down, before they count as endless.
-const TIMEOUTS_IN_TEARDOWN: usize = 64;
 
 pub(super) fn misuse(message: String, place: Option<Place>) -> Trouble {
     Trouble { kind: TroubleKind::Misuse, message, place }
@@ -26,9 +22,9 @@ pub(super) struct Execution<'a> {
     pub(super) link: Rc<Link>,
     pub(super) driver: Driver,
     /// One for each seat.
-    running: Vec<Running>,
+    pub(super) running: Vec<Running>,
     back: Sender<()>,
-    returned: Receiver<()>,
+    pub(super) returned: Receiver<()>,
     pub(super) turns: Vec<Turn>,
     /// How many of the seats are the driver's own threads and tasks.
     pub(super) declared: usize,
@@ -184,27 +180,5 @@ impl<'a> Execution<'a> {
     fn hand_over(&self, orders: Sender<Order>, order: Order) -> Running {
         _ = orders.send(order).map(|()| self.returned.recv());
         Running::Thread(orders)
-    }
-
-    /// Unwinds the actors that are still parked. They go together, as one may need another's lock to leave.
-    pub(super) fn tear_down(self) -> Vec<Turn> {
-        self.link.pulse.turn("a destructor at the end of the run");
-        let mut unwinding = 0;
-        {
-            let mut board = self.link.board.lock();
-            (board.tearing_down, board.allowances.timeouts) = (true, TIMEOUTS_IN_TEARDOWN);
-            for (seat, running) in board.seats.iter_mut().zip(&self.running) {
-                let unwinds = seat.status != Status::Done
-                    && matches!(running, Running::Thread(orders) if orders.send(Order::Unwind).is_ok());
-                seat.status = if unwinds { Status::Ready } else { Status::Done };
-                unwinding += usize::from(unwinds);
-            }
-        }
-        self.returned.iter().take(unwinding).count();
-        self.running.into_iter().for_each(|running| _ = catch(|| drop(running)));
-        self.driver.dismantle(|drop_one| _ = catch(drop_one));
-        #[cfg(feature = "tokio")]
-        super::tokio::shut_down(&self.link);
-        self.turns
     }
 }

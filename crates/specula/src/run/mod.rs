@@ -10,6 +10,7 @@ mod interruption;
 mod link;
 mod offers;
 mod runner;
+mod teardown;
 #[cfg(feature = "tokio")]
 pub(crate) mod tokio;
 mod turn;

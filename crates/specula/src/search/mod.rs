@@ -8,7 +8,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 pub(crate) use replay::replay;
 use specula_trace::Trace;
-use specula_trace::job::{Answer, Failure, NO_PANIC, Trouble};
+use specula_trace::job::{Answer, Failure, NO_DEADLOCK, NO_PANIC, Trouble};
 pub(crate) use walk::{Random, Until, Walk};
 pub(crate) use witness::failure_of;
 
@@ -59,6 +59,8 @@ pub(crate) fn sample(
         let Some(failure) = last
             .failures
             .iter()
+            // A deadlock in a state that breaks an invariant is that invariant's consequence.
+            .filter(|new| new.property != NO_DEADLOCK || last.failures.len() == 1)
             .find(|new| !failing.iter().any(|(known, _)| same(known, new)))
             .or(last.failures.first())
         else {
