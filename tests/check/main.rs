@@ -2,6 +2,8 @@
 
 mod project;
 
+mod async_pool;
+mod bounded_queue;
 mod commands;
 mod embassy;
 mod lost_update;
