@@ -99,6 +99,9 @@ fn compare(case: &Case, theirs: &Answer) -> Result<&'static str, String> {
         (Ok(_), Err(error)) if error.contains("Value to tlc2.value.impl.OpValue") => {
             Ok("TLC takes a LAMBDA whose body is a literal for that literal")
         }
+        (Ok(_), Err(error)) if error.contains("IsInjective should be a function, but instead it is: (") => {
+            Ok("TLC takes a function for no function")
+        }
         (Err(_), Err(_)) => Ok("an error in both"),
         (ours, _) => Err(format!("seed {}: {}\n  ours: {ours:?}\n  TLC:  {theirs:?}", case.seed, case.text)),
     }
