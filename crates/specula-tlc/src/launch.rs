@@ -35,7 +35,7 @@ pub(crate) fn find_jars(named: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
 
 pub(crate) fn require_supported(options: &CheckOptions) -> Result<(), Error> {
     let wishes = [
-        (options.max_depth.is_some(), "bound the depth; use a CONSTRAINT"),
+        (options.max_depth.is_some() && options.simulation.is_none(), "bound the depth; use a CONSTRAINT"),
         (options.max_states.is_some(), "bound the number of states; use a CONSTRAINT"),
         (options.keep_going, "go on to report each property once"),
         (options.collect_deadlocks > 0, "collect deadlocks"),

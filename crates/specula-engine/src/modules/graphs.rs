@@ -26,14 +26,14 @@ pub(super) const OPERATORS: &[Native] = &[
     Native::pure("IsBipartiteWithPartitions", is_bipartite),
     Native::pure("HasCycle", |call| Ok(graph(call)?.digraph()?.has_cycle().into())),
     Native::pure("IsDag", is_acyclic),
-    Native::pure("Successors", |call| graph(call)?.successors([call.arg(1)])),
-    Native::pure("AllSuccessors", |call| graph(call)?.successors(call.arg(1).as_set()?)),
-    Native::pure("Predecessors", |call| graph(call)?.transposed()?.successors([call.arg(1)])),
-    Native::pure("AllPredecessors", |call| graph(call)?.transposed()?.successors(call.arg(1).as_set()?)),
-    Native::pure("Descendants", |call| graph(call)?.descendants(call.arg(1))),
-    Native::pure("Ancestors", |call| graph(call)?.transposed()?.descendants(call.arg(1))),
-    Native::pure("OutDegree", |call| graph(call)?.out_degree(call.arg(1))),
-    Native::pure("InDegree", |call| graph(call)?.transposed()?.out_degree(call.arg(1))),
+    Native::pure("Successors", |call| around(call, graph(call)?, Graph::neighbours)),
+    Native::pure("AllSuccessors", |call| all_neighbours(call, Ok)),
+    Native::pure("Predecessors", |call| around(call, graph(call)?.transposed()?, Graph::neighbours)),
+    Native::pure("AllPredecessors", |call| all_neighbours(call, |graph| graph.transposed())),
+    Native::pure("Descendants", |call| around(call, graph(call)?, Graph::descendants)),
+    Native::pure("Ancestors", |call| around(call, graph(call)?.transposed()?, Graph::descendants)),
+    Native::pure("OutDegree", |call| degree(call, graph(call)?)),
+    Native::pure("InDegree", |call| degree(call, graph(call)?.transposed()?)),
     Native::pure("Roots", |call| graph(call)?.roots()),
     Native::pure("Leaves", |call| graph(call)?.transposed()?.roots()),
     Native::pure("EmptyGraph", |_| Ok(Graph::new(Value::set([]), Value::set([])).into())),
@@ -122,8 +122,8 @@ impl Graph {
         Value::set(targets).intersection(&self.nodes)
     }
 
-    fn out_degree(&self, node: &Value) -> Result<Value> {
-        Ok(self.successors([node])?.as_set()?.len().into())
+    fn neighbours(&self, node: &Value) -> Result<Value> {
+        self.successors([node])
     }
 
     fn roots(&self) -> Result<Value> {
@@ -134,7 +134,6 @@ impl Graph {
         let digraph = self.digraph()?;
         match digraph.index(node) {
             Some(start) => Ok(digraph.marked(digraph.beyond(start))),
-            None if digraph.nodes.is_empty() => Ok(Value::set([])),
             None => Err(Error::expected("a node of the graph", node)),
         }
     }
@@ -147,6 +146,23 @@ fn pairs_of(nodes: &Value) -> Result<Value> {
 /// The graphs with all these nodes and any of these edges.
 pub(super) fn graphs_on(nodes: &Value, edges: &Value) -> Result<Value> {
     Value::product(&Graph::new(Value::set([nodes.clone()]), edges.subsets()?).into())
+}
+
+/// The nodes that `find` gives for the call's second argument, which an empty graph does not need.
+fn around(call: &Call<'_>, graph: Graph, find: fn(&Graph, &Value) -> Result<Value>) -> Result<Value> {
+    if graph.nodes.cardinality()? == 0 { Ok(graph.nodes) } else { find(&graph, call.arg(1)) }
+}
+
+fn degree(call: &Call<'_>, graph: Graph) -> Result<Value> {
+    Ok(around(call, graph, Graph::neighbours)?.as_set()?.len().into())
+}
+
+/// With no sources, the graph is not needed.
+fn all_neighbours(call: &Call<'_>, orient: fn(Graph) -> Result<Graph>) -> Result<Value> {
+    match call.arg(1).as_set()? {
+        [] => Ok(Value::set([])),
+        sources => orient(graph(call)?)?.successors(sources),
+    }
 }
 
 fn are_connected(call: &mut Call<'_>) -> Result<Value> {

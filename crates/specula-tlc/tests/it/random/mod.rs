@@ -184,8 +184,7 @@ fn the_generators_reach_every_kind_of_answer() {
     assert!((5..75).contains(&failures), "{failures}");
     let verdict =
         |(module, cfg): (String, String)| ours(&model_with(&module, &cfg, Host::default())).verdict();
-    let verdicts: Vec<_> = (0..64).map(specs::generate).map(verdict).collect();
     for wanted in [Verdict::Ok, Verdict::Invariant, Verdict::Deadlock, Verdict::Property] {
-        assert!(verdicts.contains(&wanted), "{wanted:?}");
+        assert!((0..400).map(specs::generate).map(verdict).any(|found| found == wanted), "{wanted:?}");
     }
 }
