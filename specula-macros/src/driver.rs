@@ -28,7 +28,7 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream, mode: Mode) -> T
         // A reproduction calls it from another module or crate.
         function.vis = syn::parse_quote!(pub);
         let test = format_ident!("specula_driver_{name}");
-        let reproductions = reproductions(&name);
+        let reproductions = crate::inside::tests_of(&name);
         Ok(Some(quote! {
             #[allow(missing_docs, unreachable_pub, dead_code)]
             #function
@@ -42,25 +42,6 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream, mode: Mode) -> T
             #reproductions
         }))
     })
-}
-
-/// A driver that no other crate can name has its reproductions in `tests/specula/<driver>/`, where Cargo does not
-/// look for tests, and includes them itself.
-fn reproductions(driver: &str) -> TokenStream {
-    let package = std::env::var_os("CARGO_MANIFEST_DIR").map(std::path::PathBuf::from).unwrap_or_default();
-    let entries =
-        std::fs::read_dir(package.join("tests/specula").join(driver)).into_iter().flatten().flatten();
-    let mut files: Vec<_> = entries
-        .map(|entry| entry.path())
-        .filter(|file| file.extension().is_some_and(|end| end == "rs"))
-        .collect();
-    files.sort();
-    let modules = files.iter().filter_map(|file| {
-        let (name, path) = (syn::parse_str::<Ident>(file.file_stem()?.to_str()?).ok()?, file.to_str()?);
-        Some(quote!(#[path = #path] mod #name;))
-    });
-    let name = format_ident!("specula_reproductions_{driver}");
-    quote!(#[cfg(test)] mod #name { #(#modules)* })
 }
 
 /// An invariant in `impl<T: Bound>` exists only for some `T`, so the type's own generic code cannot find it.

@@ -8,6 +8,7 @@ mod driver;
 mod exits;
 mod fragments;
 mod function;
+mod inside;
 mod invariant;
 mod region;
 mod shims;

@@ -23,7 +23,11 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream, mode: Mode) -> T
     let bare = without_field_options(input.clone());
     let expanded = StateOptions::parse(arguments).and_then(|options| {
         let implementation = implement(&input, &options)?;
-        if mode == Mode::Recording { Ok(implementation) } else { keep_projections_alive(&input, &options) }
+        if mode == Mode::Plain {
+            return keep_projections_alive(&input, &options);
+        }
+        let tests = crate::inside::tests_of(&input.ident.unraw().to_string());
+        Ok(quote!(#implementation #tests))
     });
     expanded.map_or_else(|error| beside(error, &bare), |addition| quote!(#bare #addition))
 }

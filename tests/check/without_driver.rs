@@ -166,3 +166,18 @@ fn a_failing_or_hanging_test_stops_the_check() {
         .says("left: 1")
         .says("test `endless` did not end within 2s");
 }
+
+#[test]
+fn a_private_type_in_a_binary_gets_its_driver_and_test_inside() {
+    let project = seats("fn main() {}");
+    let source = project.read("src/lib.rs").replace("pub use hall::Seats;", "").replace("pub ", "");
+    project.remove("src/lib.rs").write("src/main.rs", &source);
+    let report = project.check(1);
+    let finding = reproduced(&report);
+    assert_eq!(finding["repro"]["file"], "tests/specula/Seats/specula_seats_not_overbooked.rs");
+    project
+        .run(std::process::Command::new("cargo").arg("test"))
+        .exits(101)
+        .says("invariant `not_overbooked` does not hold");
+    assert_eq!(project.check(1), report);
+}

@@ -132,7 +132,9 @@ pub(crate) fn explanation(root: &Path, finding: &Finding) -> String {
             "\n{}",
             snippet::diagnostic(root, Level::NOTE.with_name(&name), None, &step.to_string(), &marks)
         );
-        step.changes.iter().for_each(|change| _ = writeln!(text, "        {}", printable(&change.to_string())));
+        step.changes
+            .iter()
+            .for_each(|change| _ = writeln!(text, "        {}", printable(&change.to_string())));
     }
     text + "\n" + &footer(closing(finding))
 }

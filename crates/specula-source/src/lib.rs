@@ -4,6 +4,7 @@ pub mod annotation;
 pub mod atomicity;
 #[cfg(feature = "index")]
 pub mod index;
+pub mod inside;
 pub mod legacy;
 pub mod names;
 pub mod points;

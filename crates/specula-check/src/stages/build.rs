@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicBool;
 
 use cargo_metadata::diagnostic::DiagnosticLevel;
 use cargo_metadata::{Artifact, CompilerMessage, Message};
+use specula_source::index::{Target, TargetKind};
 
 use crate::Package;
 use crate::project::{is_reproduction, tool};
@@ -36,6 +37,15 @@ pub(super) fn cargo(package: &Package<'_>, subcommand: &str) -> Command {
     command.args([subcommand, "--color", "never", "--manifest-path"]).arg(&package.cargo.manifest_path);
     command.args(["--package", &package.cargo.id.repr]).args(package.project.selection.feature_flags());
     command
+}
+
+/// Cargo's flags for one target.
+pub(super) fn flags_of(target: &Target) -> Vec<String> {
+    match target.kind {
+        TargetKind::Library => vec!["--lib".to_owned()],
+        TargetKind::Binary => vec!["--bin".to_owned(), target.name.clone()],
+        TargetKind::Test => vec!["--test".to_owned(), target.name.clone()],
+    }
 }
 
 /// A command that runs a test program as `cargo test` would.

@@ -78,7 +78,7 @@ pub(super) fn run_generated(
             return Ok(None);
         }
     };
-    let (program, test) = generated.compile(context)?;
+    let (program, test) = super::harness::compile(context, &generated)?;
     let (name, location) = (generated.name.clone(), subject.location(context));
     let driver = Driver {
         name,

@@ -1,20 +1,17 @@
 //! The driver of a type that has none: its public actions, over their argument domains, from `Default`.
 
 use std::fmt::Write;
-use std::path::PathBuf;
 
 use heck::ToSnakeCase;
 use quote::ToTokens;
 use specula_source::annotation::ActionOptions;
-use specula_source::index::{Function, Role, StateType};
+use specula_source::index::{Function, Role, StateType, TargetKind};
 use specula_source::signature::{Parameter, Receiver, domain_shim, is_named, parameters, words};
 use syn::Expr;
 use syn::ext::IdentExt;
 
 use super::{Context, Subject};
-use crate::project::tool;
-use crate::report::{Problem, Report};
-use crate::{files, process};
+use crate::report::Report;
 
 /// With operations: so many threads, each making so many calls.
 const THREADS: usize = 2;
@@ -24,6 +21,8 @@ pub(super) struct Generated {
     pub(super) name: String,
     /// A function of that name, in Rust of any edition.
     pub(super) text: String,
+    /// The type and its module, if no other crate can use it. The text then needs that module's names.
+    pub(super) inside: Option<(String, usize)>,
 }
 
 /// The error says why there can be no such driver.
@@ -34,8 +33,11 @@ pub(super) fn write(
 ) -> Result<Generated, String> {
     let state =
         subject.root_type(&context.index).ok_or("its steps belong to more than one type, or to none")?;
-    let (library, _) = context.build.library.as_ref().ok_or("the package has no library")?;
-    let path = state.public_path.as_ref().ok_or_else(|| format!("`{}` is not public", state.name))?;
+    let entry_points = context.index.entry_points(&state.name);
+    let is_open = context.index.target_of(state.module).kind == TargetKind::Library
+        && entry_points.iter().all(|function| function.is_public);
+    let public_path = context.build.library.as_ref().zip(state.public_path.as_ref()).filter(|_| is_open);
+    let public_path = public_path.map(|((library, _), path)| format!("{library}::{}", path.join("::")));
     if !state.has_default {
         return Err(format!("`{}` does not implement `Default`", state.name));
     }
@@ -44,7 +46,8 @@ pub(super) fn write(
     {
         return Err(format!("`{}` is generic", state.name));
     }
-    let path = format!("{library}::{}", path.join("::"));
+    let inside = public_path.is_none().then(|| (state.name.clone(), state.module));
+    let path = public_path.unwrap_or_else(|| state.name.clone());
     let writer = Writer {
         context,
         state,
@@ -52,10 +55,15 @@ pub(super) fn write(
     };
     let mut calls = Vec::new();
     for function in subject.functions(&context.index).filter(|function| !function.steps.is_empty()) {
+        // One that only other steps call needs no call of its own.
+        if !function.is_public
+            && !function.in_trait_impl
+            && !entry_points.iter().any(|entry| std::ptr::eq(*entry, function))
+        {
+            continue;
+        }
         match writer.call(function) {
             Ok(call) => calls.push((function, call)),
-            // One that only other steps call needs no call of its own.
-            Err(_) if !function.is_public && !function.in_trait_impl => {}
             Err(cause) => {
                 report.uncovered(format!("without a driver, nothing calls `{}`: {cause}", function.name))
             }
@@ -68,6 +76,7 @@ pub(super) fn write(
     Ok(Generated {
         text: format!("fn {name}(d: &mut specula::Driver) {{\n{}}}\n", writer.body(&calls)?),
         name,
+        inside,
     })
 }
 
@@ -135,7 +144,6 @@ impl Writer<'_> {
                 format!("it is not a method of `{}`", self.state.name),
             ),
             (function.in_trait_impl, "it belongs to a trait".to_owned()),
-            (!function.is_public, "it is private".to_owned()),
             (
                 !matches!(Receiver::of(signature), Receiver::Shared | Receiver::Exclusive),
                 "it takes neither `&self` nor `&mut self`".to_owned(),
@@ -201,6 +209,13 @@ impl Writer<'_> {
                 .map(|part| part.to_string())
                 .concat())
             }
+            // Only a public function has a shim; the driver of any other is inside the crate.
+            Some(values) if !function.is_public => {
+                let owned =
+                    if is_named(&parameter.ty, "String") { ".into_iter().map(String::from)" } else { "" };
+                Ok(format!("({}){owned}", values.to_token_stream())
+                    .replace("Self ::", &format!("{}::", self.path)))
+            }
             Some(_) => {
                 Ok(format!("{}::{}()", self.path, domain_shim(&function.signature.ident, &parameter.name)))
             }
@@ -213,51 +228,5 @@ impl Writer<'_> {
         const KNOWN: &str = "bool char u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize str String static Option Result Vec VecDeque \
             BTreeSet BTreeMap HashSet HashMap Box < > , ; & '";
         KNOWN.split(' ').any(|known| known == word) || self.context.index.state_type(word).is_some()
-    }
-}
-
-impl Generated {
-    /// Builds it against the very libraries that Cargo built for the tests, so that no second resolution, lock
-    /// file or download is needed. Gives the program and the name of its test.
-    pub(super) fn compile(&self, context: &Context<'_>) -> Result<(PathBuf, String), Problem> {
-        let (name, build) = (&self.name, &context.build);
-        let source = context.package.output().join(format!("{name}.rs"));
-        let harness = format!(
-            "\n#[test]\n#[ignore]\nfn run() {{\n    specula::__private::harness({name:?}, {name});\n}}\n"
-        );
-        files::write(&source, &(self.text.clone() + &harness))?;
-        let program = context.scratch.path().join(name).with_extension(std::env::consts::EXE_EXTENSION);
-        let mut command = tool("RUSTC", "rustc");
-        command.current_dir(context.locator.root()).args([
-            "--test",
-            "--edition",
-            "2021",
-            "--color",
-            "never",
-            "--cap-lints",
-            "allow",
-        ]);
-        command
-            .arg(&source)
-            .arg("-o")
-            .arg(&program)
-            .args(build.search_paths.iter().flat_map(|path| ["-L", path]));
-        let libraries = build
-            .library
-            .iter()
-            .map(|(name, path)| (name.as_str(), path))
-            .chain(build.runtime.iter().map(|path| ("specula", path)));
-        libraries
-            .for_each(|(name, path)| _ = command.arg("--extern").arg(format!("{name}={}", path.display())));
-        (context.options.progress)(&format!("building driver {name}"));
-        let finished = process::run(&mut command, None, context.options.cancel)?;
-        if !finished.succeeded() {
-            let problem =
-                Problem::error("driver", "the driver made from the argument domains does not compile")
-                    .output(finished.output());
-            return Err(problem
-                .help("check that each domain has its argument's type, or write a `#[specula::driver]`"));
-        }
-        Ok((program, "run".to_owned()))
     }
 }

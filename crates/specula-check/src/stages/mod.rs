@@ -7,6 +7,7 @@ mod explore;
 mod findings;
 mod gaps;
 mod generated_driver;
+mod harness;
 mod names;
 pub(crate) mod rejections;
 mod replay;

@@ -94,11 +94,12 @@ pub(super) fn replay<'d>(
     for attempt in attempts {
         judge(case, attempt, &mut diverged_at, suspects, report);
     }
-    if outcome.deadlocked_states > MAX_DEAD_ENDS as u64
-        && !outcome.deadlocks.is_empty()
-        && suspects.is_empty()
-    {
-        let message = format!("only the first {} of the states of `{}` without a successor were replayed, and another may be a deadlock", outcome.deadlocks.len(), case.subject.name);
+    if (1..outcome.deadlocked_states).contains(&(outcome.deadlocks.len() as u64)) && suspects.is_empty() {
+        let message = format!(
+            "only the first {} of the states of `{}` without a successor were replayed, and another may be a deadlock",
+            outcome.deadlocks.len(),
+            case.subject.name
+        );
         let help = "let its normal ends stutter, with a disjunct `Done /\\ UNCHANGED vars` in `Next`";
         report.problems.push(Problem::new(Verdict::Incomplete, "too-many-dead-ends", message).help(help));
     }

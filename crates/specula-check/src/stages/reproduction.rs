@@ -9,13 +9,11 @@ use specula_source::index::{Function, TargetKind};
 use specula_trace::job::{Move, Witness};
 
 use super::drivers::{Driver, Source};
+use super::harness::NAMES_OF_THE_MODULE;
 use super::{Context, build, steps};
 use crate::project::REPRODUCTION_MARK;
 use crate::report::{Finding, Problem, Repro, Step};
 use crate::{files, process};
-
-/// The module under which `#[driver]` includes the reproductions of a driver that no other crate can name.
-pub(super) const IN_CRATE_MODULE: &str = "specula_reproductions_";
 
 /// How a test gets at its driver.
 struct Access {
@@ -136,14 +134,22 @@ fn access(context: &Context<'_>, driver: &Driver) -> Access {
             [externs, prelude].into_iter().filter(|part| !part.is_empty()).map(|part| part + "\n").collect();
         Access { prelude, epilogue, driver, folder: "tests".into(), inside: None }
     };
+    let inside = |item: &str, module: usize, prelude, epilogue, driver| {
+        let inside = Some((
+            build::flags_of(context.index.target_of(module)),
+            context.index.modules[module].file.clone(),
+        ));
+        Access { prelude, epilogue, driver, folder: specula_source::inside::folder_of(item), inside }
+    };
     let function = match &driver.source {
         Source::Generated(generated) => {
-            return outside(
-                externs,
-                String::new(),
-                format!("\n#[rustfmt::skip]\n{}", generated.text),
-                generated.name.clone(),
-            );
+            let (text, name) = (format!("\n#[rustfmt::skip]\n{}", generated.text), generated.name.clone());
+            return match &generated.inside {
+                None => outside(externs, String::new(), text, name),
+                Some((state, module)) => {
+                    inside(state, *module, format!("{NAMES_OF_THE_MODULE}\n"), text, name)
+                }
+            };
         }
         Source::Declared(at) => &context.index.functions[*at],
     };
@@ -173,22 +179,13 @@ fn access(context: &Context<'_>, driver: &Driver) -> Access {
         (_, Some((path, library))) => {
             outside(externs, String::new(), String::new(), format!("{library}::{}", path.join("::")))
         }
-        _ => {
-            let flags = match target.kind {
-                TargetKind::Library => vec!["--lib".to_owned()],
-                TargetKind::Binary => vec!["--bin".to_owned(), target.name.clone()],
-                TargetKind::Test => vec!["--test".to_owned(), target.name.clone()],
-            };
-            let (driver, folder) =
-                (format!("super::super::{}", function.name), Path::new("tests/specula").join(&function.name));
-            Access {
-                prelude: String::new(),
-                epilogue: String::new(),
-                driver,
-                folder,
-                inside: Some((flags, module.file.clone())),
-            }
-        }
+        _ => inside(
+            &function.name,
+            function.module,
+            String::new(),
+            String::new(),
+            format!("super::super::{}", function.name),
+        ),
     }
 }
 

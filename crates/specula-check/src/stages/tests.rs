@@ -35,7 +35,7 @@ pub(super) fn trace(context: &Context<'_>) -> Fallible<Vec<Trace>> {
         let ignored = list(context, program, true)?;
         // A reproduction inside the crate is meant to fail.
         let is_ordinary =
-            |name: &String| !ignored.contains(name) && !name.contains(super::reproduction::IN_CRATE_MODULE);
+            |name: &String| !ignored.contains(name) && !name.contains(specula_source::inside::MODULE_PREFIX);
         tests.extend(
             list(context, program, false)?
                 .into_iter()

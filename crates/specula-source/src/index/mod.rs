@@ -160,6 +160,22 @@ impl Index {
         exports::public_path(&self.modules, module, name)
     }
 
+    /// The marked methods that a user of the type would call: the public ones or, if it has none, those that no
+    /// other marked function calls.
+    pub fn entry_points(&self, state: &str) -> Vec<&Function> {
+        let marked = || self.functions.iter().filter(|function| !function.steps.is_empty());
+        let own: Vec<_> = marked()
+            .filter(|function| function.owner.as_deref() == Some(state) && !function.in_trait_impl)
+            .collect();
+        let has_public = own.iter().any(|function| function.is_public);
+        let is_helper = |function: &Function| {
+            marked().any(|caller| caller.name != function.name && caller.callees.contains(&function.name))
+        };
+        own.into_iter()
+            .filter(|function| if has_public { function.is_public } else { !is_helper(function) })
+            .collect()
+    }
+
     /// The innermost function that has this line.
     pub fn function_at(&self, file: &Path, line: usize) -> Option<&Function> {
         let has_line = |function: &&Function| {

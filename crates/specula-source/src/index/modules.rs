@@ -42,7 +42,8 @@ fn load_file(index: &mut Index, cfg: &Cfg, module: Module, children: PathBuf, de
             return index.problems.push(Problem { message, location: declared_at.clone() });
         }
     };
-    let parsed = syn::parse_file(&text);
+    let parsed = syn::parse_file(&text)
+        .or_else(|error| text.parse().map_err(|_| error).and_then(crate::legacy::parse));
     index.sources.insert(module.file.clone(), text);
     match parsed {
         Ok(file) if cfg.keeps(&file.attrs, true) => {
