@@ -31,6 +31,10 @@ pub(crate) fn sample(
     runs: usize,
     answer: &mut Answer,
 ) -> Result<(), Trouble> {
+    if runs == 0 {
+        // The set-up alone shows the driver's calls, faults and invariants.
+        runner.run(Walk::new(Vec::new(), None, Until::TheEnd))?;
+    }
     let mut random = Random::new(seed);
     let mut failing: Vec<(Failure, Run)> = Vec::new();
     let mut seen = std::collections::HashSet::new();

@@ -12,10 +12,19 @@ use crate::run::{Choice, Decider, Run, Runner, Turn};
 /// How many calls and faults that the model does not know a run may use. Few are tried first, because each
 /// multiplies the tree and most plans need none.
 const DETOURS: [usize; 9] = [0, 1, 2, 3, 4, 6, 9, 16, 64];
+/// How often in a row a move that changes nothing visible may be made, as the ticks of a timer are.
+const MAX_REPEATS: usize = 40;
 
 pub(crate) fn replay(runner: &mut Runner, plan: Plan, budget: u64, seed: u64) -> Result<Replay, Trouble> {
     let plan = Arc::new(plan);
-    let (found, search) = search(runner, &plan, Level::Switches, budget)?;
+    let (mut found, mut search) = search(runner, &plan, Level::Switches, None, budget)?;
+    if found.is_none() && search.followed.is_none() && search.met_repeat {
+        // Repeats are tried only from where the search is stuck, and never put a divergence in doubt.
+        let again = self::search(runner, &plan, Level::Switches, Some(search.best.0), budget / 4)?;
+        if again.0.is_some() || again.1.best.0 > search.best.0 {
+            (found, search) = again;
+        }
+    }
     let mut replay = Replay {
         outcome: search.outcome(),
         witness: None,
@@ -25,7 +34,7 @@ pub(crate) fn replay(runner: &mut Runner, plan: Plan, budget: u64, seed: u64) ->
     let Some((mut run, property)) = found.zip(plan.oracle.as_ref()) else { return Ok(replay) };
     let needed = run.level;
     for level in [Level::Calls, Level::Order, Level::Faults].into_iter().filter(|level| *level < needed) {
-        if let (Some(simpler), _) = self::search(runner, &plan, level, budget / 4)? {
+        if let (Some(simpler), _) = self::search(runner, &plan, level, search.repeats_from, budget / 4)? {
             run = simpler;
             break;
         }
@@ -42,11 +51,14 @@ fn search(
     runner: &mut Runner,
     plan: &Arc<Plan>,
     level: Level,
+    repeats_from: Option<usize>,
     budget: u64,
 ) -> Result<(Option<Run>, Search), Trouble> {
     let mut search = Search {
         plan: plan.clone(),
         level,
+        repeats_from,
+        met_repeat: false,
         budget,
         path: Vec::new(),
         visited: HashSet::new(),
@@ -100,6 +112,10 @@ struct Progress {
     known: usize,
     steps: usize,
     detours: usize,
+    /// The moves since the last progress that the model does not see.
+    unseen: usize,
+    /// The last move, and how often it has been made again since.
+    streak: (u64, usize),
     /// What each mover has done. Moves that the model does not see are taken to commute if they end in the
     /// same state, so their orders are explored once.
     history: BTreeMap<String, BTreeSet<u64>>,
@@ -108,6 +124,9 @@ struct Progress {
 struct Search {
     plan: Arc<Plan>,
     level: Level,
+    /// The position in the plan from which a move that changes nothing is worth making again.
+    repeats_from: Option<usize>,
+    met_repeat: bool,
     budget: u64,
     path: Vec<Branch>,
     visited: HashSet<u64>,
@@ -155,10 +174,13 @@ impl Search {
         steps.checked_sub(1).map_or(&self.plan.start, |last| &self.plan.steps[last].state)
     }
 
+    fn hidden_at(&self, steps: usize) -> usize {
+        self.plan.steps[steps..].iter().take_while(|step| step.hidden).count()
+    }
+
     /// From `steps` on, over hidden steps only: the first position whose state is the recorded one.
     fn settle(&self, steps: usize, state: &Fields) -> Option<usize> {
-        let hidden = self.plan.steps[steps..].iter().take_while(|step| step.hidden).count();
-        (steps..=steps + hidden).find(|at| Value::first_difference(state, self.state_at(*at)).is_none())
+        (steps..=steps + self.hidden_at(steps)).find(|at| Value::first_difference(state, self.state_at(*at)).is_none())
     }
 
     /// The position in the plan after `event`, if the plan has that event next.
@@ -182,6 +204,35 @@ impl Search {
             self.best = (at, Some(event.clone()));
         }
         settled
+    }
+
+    /// Not where an earlier run has been, nor after more detours than this round allows.
+    fn is_worth_going_on(&mut self, turn: &Turn, has_advanced: bool) -> bool {
+        let (steps, mover) = (self.run.steps, &turn.step.mover);
+        let done = self.run.history.entry(mover.clone()).or_default();
+        let events: Vec<_> = turn.step.events.iter().map(Event::to_string).collect();
+        let made = hash_of((mover, if turn.by_actor { done.len() } else { steps }, &turn.step.picks, events));
+        done.insert(made);
+
+        let is_unseen = !has_advanced && !turn.by_actor && !mover.is_empty();
+        let is_repeat = is_unseen && self.run.streak.0 == made;
+        self.met_repeat |= is_repeat;
+        let may_repeat = self.repeats_from.is_some_and(|from| from <= steps) && self.run.streak.1 < MAX_REPEATS;
+        self.run.streak = (made, if is_repeat && may_repeat { self.run.streak.1 + 1 } else { 0 });
+        let situation = hash_of((steps, &self.run.history, &turn.state, self.run.streak.1));
+        if self.run.decisions >= self.run.known && !self.visited.insert(situation) {
+            return false;
+        }
+
+        if has_advanced {
+            self.run.unseen = 0;
+        } else if is_unseen && self.run.streak.1 == 0 {
+            // Where the plan has hidden steps, as many moves may stand for them.
+            self.run.unseen += 1;
+            self.run.detours += usize::from(self.run.unseen > self.hidden_at(steps));
+        }
+        self.wants_more_detours |= self.run.detours > self.detours;
+        self.run.detours <= self.detours
     }
 }
 
@@ -227,18 +278,6 @@ impl Decider for Search {
         {
             self.followed = self.followed.max(Some(turn.quiescent));
         }
-
-        let done = self.run.history.entry(turn.step.mover.clone()).or_default();
-        let events: Vec<_> = turn.step.events.iter().map(Event::to_string).collect();
-        done.insert(hash_of((if turn.by_actor { done.len() } else { steps }, &turn.step.picks, events)));
-        let is_new = self.run.decisions >= self.run.known;
-        if self.is_satisfied()
-            || (is_new && !self.visited.insert(hash_of((steps, &self.run.history, &turn.state))))
-        {
-            return false;
-        }
-        self.run.detours += usize::from(steps == before && !turn.by_actor && !turn.step.mover.is_empty());
-        self.wants_more_detours |= self.run.detours > self.detours;
-        self.run.detours <= self.detours
+        !self.is_satisfied() && self.is_worth_going_on(turn, steps > before)
     }
 }

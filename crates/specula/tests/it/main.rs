@@ -4,6 +4,7 @@ mod channels;
 mod cluster;
 mod endings;
 mod recording;
+mod replay;
 mod runs;
 mod scheduler;
 mod tasks;
