@@ -175,7 +175,7 @@ fn says_nothing(variable: &str, value: &Value) -> bool {
 /// Every recorded field is compared, or is listed here.
 fn list_unmapped(case: &Case<'_, '_>, traces: &[&Trace], report: &mut Report) {
     let (mut unmapped, mut opaque, mut stuttering) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
-    let mut mapped = BTreeSet::new();
+    let mut compares_state = false;
     let mut note_opaque = |value: &Value| {
         value.any(&mut |part| {
             opaque.extend(if let Value::Opaque(name) = part { Some(name.clone()) } else { None });
@@ -184,8 +184,8 @@ fn list_unmapped(case: &Case<'_, '_>, traces: &[&Trace], report: &mut Report) {
     };
     for event in traces.iter().flat_map(|trace| &trace.events) {
         for (name, value) in event.before.iter().chain(&event.after) {
-            if let Some(variable) = case.matcher.variable(name) {
-                mapped.insert(variable);
+            if let Some(counterpart) = case.matcher.counterpart(name) {
+                compares_state |= !case.matcher.is_constant(counterpart);
                 note_opaque(value);
             } else if !says_nothing(name, value) {
                 unmapped.insert(format!("`{name}`"));
@@ -224,7 +224,7 @@ fn list_unmapped(case: &Case<'_, '_>, traces: &[&Trace], report: &mut Report) {
         .actions()
         .iter()
         .any(|action| action.def.is_some_and(|def| case.matcher.compares_result(def)));
-    if mapped.is_empty() && !compares_results && traces.iter().any(|trace| !trace.events.is_empty()) {
+    if !compares_state && !compares_results && traces.iter().any(|trace| !trace.events.is_empty()) {
         let problem = Problem::new(
             Verdict::Weak,
             "nothing-compared",

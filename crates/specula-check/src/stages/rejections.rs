@@ -81,6 +81,7 @@ fn explain(reason: &Reason) -> (Option<Span>, String) {
             (None, format!("the model has no action for this step, so it must change nothing: {}", differ(variable, recorded, expected)))
         }
         Reason::Before { variable, recorded, expected } => (None, format!("the state differs already: {}", differ(variable, recorded, expected))),
+        Reason::Instance { recorded, shown } => (None, format!("it is a step of the instance {recorded}, but shows the state of {shown}")),
         Reason::Result { recorded, expected, span } => (Some(*span), format!("expected the result {expected}, actual {recorded}")),
         Reason::Twin { name, in_rust, span } => (Some(*span), format!("this is {} after the step, but `{name}` in Rust is {in_rust}", !in_rust)),
         Reason::WakeUps { recorded, expected } => (None, format!("expected it to wake the actors {expected}, actual {recorded}")),

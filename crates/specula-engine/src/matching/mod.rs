@@ -3,6 +3,8 @@
 //! Nothing here is written for one model. Events, variables and parameters meet the model by their names.
 
 mod convert;
+mod counterparts;
+mod objects;
 mod pieces;
 mod rejection;
 mod search;
@@ -11,9 +13,10 @@ mod step;
 use std::sync::Arc;
 
 pub use convert::{from_recorded, to_recorded};
+pub use counterparts::Counterpart;
 pub use rejection::{Reason, Rejection};
 use rustc_hash::FxHashMap;
-use specula_tla::tree::DefId;
+use specula_tla::tree::{DefId, DefKind, Level};
 use specula_trace::{Fields, same_name};
 
 use crate::{Error, Label, Model, Result, State, Step};
@@ -27,6 +30,8 @@ pub struct Matcher<'m> {
     hidden: Vec<DefId>,
     /// The operator `<Action>Result` of each action that has one.
     results: FxHashMap<DefId, DefId>,
+    /// By name, the operators that could stand for a recorded variable.
+    definitions: FxHashMap<&'m str, DefId>,
     initial: Vec<State>,
     successors: FxHashMap<State, Arc<[Step]>>,
 }
@@ -75,10 +80,18 @@ impl<'m> Matcher<'m> {
             Some((action, *visible.iter().find(|def| same_name(&spec[**def].name, &name))?))
         };
         let results = model.actions().iter().filter_map(|action| result_of(action.def?)).collect();
+        let is_value = |def: &&DefId| {
+            let def = &spec[**def];
+            matches!(def.kind, DefKind::Operator | DefKind::Function)
+                && def.params.is_empty()
+                && def.level < Level::Action
+        };
+        let definitions = visible.iter().filter(is_value).map(|def| (&*spec[*def].name, *def)).collect();
         Ok(Self {
             model,
             hidden,
             results,
+            definitions,
             initial: model.initial_states()?,
             successors: FxHashMap::default(),
         })

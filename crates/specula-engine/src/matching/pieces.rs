@@ -1,16 +1,14 @@
 //! Where validation starts. A driver's trace is one behaviour. A test may hold several objects, build them in
 //! any state, and change them with unmarked code; none of that is a fault of the model.
 
-use std::collections::BTreeMap;
-
-use specula_tla::tree::DefKind;
+use specula_tla::tree::{DefId, DefKind};
 use specula_trace::{Event, Fields, Origin, Trace, Value as Recorded, same_name};
 
+use super::counterparts::Difference;
+use super::objects::{Piece, by_object};
 use super::search::{Ending, Found};
-use super::{Matcher, Remark, Validation, from_recorded, to_recorded};
-use crate::{At, State};
-
-type Piece<'a> = Vec<(usize, &'a Event)>;
+use super::{Counterpart, Matcher, Remark, Validation, from_recorded, to_recorded};
+use crate::{At, State, Value};
 
 impl Matcher<'_> {
     pub fn validate(&mut self, trace: &Trace) -> Validation {
@@ -27,7 +25,7 @@ impl Matcher<'_> {
             }
             return validation;
         }
-        for piece in by_object(events) {
+        for piece in by_object(events, |state| !self.initial_like(state).is_empty()) {
             match self.other_constant(&piece) {
                 Some(name) => validation.remarks.push(Remark::OtherConstant { name }),
                 None => self.validate_object(&piece, trace, &mut validation),
@@ -52,6 +50,11 @@ impl Matcher<'_> {
         while let Some(&(number, first)) = events.first() {
             let mut starts = self.initial_like(&first.before);
             if starts.is_empty() {
+                let initial = self.initial.clone();
+                if let Some(state) = initial.into_iter().find(|state| self.misreports_before(first, state)) {
+                    validation.rejection = self.reject(&[(number, state)], trace);
+                    return;
+                }
                 let Some(state) = self.state_from(&first.before) else {
                     let cause = "the object is in a state that is not initial, and the model has more variables than it shows";
                     return validation
@@ -76,7 +79,7 @@ impl Matcher<'_> {
     }
 
     /// The position of the event at which the search is stuck, if a new or changed object explains that.
-    fn fresh_start(&self, found: &Found, events: &[(usize, &Event)]) -> Option<usize> {
+    fn fresh_start(&mut self, found: &Found, events: &[(usize, &Event)]) -> Option<usize> {
         let Ending::Stuck(dead_ends) = &found.ending else { return None };
         let (number, state) = dead_ends.first()?;
         let at = events.iter().position(|(known, _)| known == number).filter(|at| *at > 0)?;
@@ -86,7 +89,28 @@ impl Matcher<'_> {
             Recorded::first_difference(&event.before, &previous.after).is_some()
         });
         let is_new = event.instance.is_none() && !self.initial_like(&event.before).is_empty();
-        (!self.agrees(&event.before, state) && (changed_in_between || is_new)).then_some(at)
+        let differs = !self.agrees(&event.before, state);
+        (differs && (is_new || (changed_in_between && !self.misreports_before(event, state)))).then_some(at)
+    }
+
+    /// Whether the event's own outcome belies the state that it claims to have found: from `state` the model
+    /// takes exactly this step, and from the claimed one it does not. Unmarked code is then no excuse.
+    fn misreports_before(&mut self, event: &Event, state: &State) -> bool {
+        let wrong: Vec<_> = self.differences(&event.before, state).collect();
+        let is_seen_after = |wrong: &Difference<'_>| {
+            event.after.iter().any(|(name, _)| self.counterpart(name) == Some(wrong.counterpart))
+        };
+        if !wrong.iter().all(is_seen_after) {
+            return false;
+        }
+        let outcome = Event { before: Vec::new(), ..event.clone() };
+        let changes_a_constant = wrong.iter().any(|wrong| self.is_constant(wrong.counterpart));
+        let claimed = with_recorded(state, &wrong);
+        let mut leads_there =
+            |from| self.explanations(&outcome, from, false).map(|ways| !ways.is_empty()).ok();
+        leads_there(state) == Some(true)
+            && (changes_a_constant
+                || claimed.as_ref().is_some_and(|claimed| leads_there(claimed) == Some(false)))
     }
 
     fn state_from(&self, recorded: &Fields) -> Option<State> {
@@ -100,10 +124,13 @@ impl Matcher<'_> {
     fn other_constant(&self, piece: &Piece<'_>) -> Option<String> {
         let spec = self.model.spec();
         let states = || piece.iter().flat_map(|(_, event)| event.before.iter().chain(&event.after));
-        let constants = spec
-            .visible_defs()
-            .into_iter()
-            .filter(|def| spec[*def].kind == DefKind::Constant && spec[*def].params.is_empty());
+        let is_compared = |def: DefId| {
+            self.counterpart(&spec[def].name)
+                .is_some_and(|it| it == Counterpart::Definition(def) && self.is_constant(it))
+        };
+        let constants = spec.visible_defs().into_iter().filter(|def| {
+            (spec[*def].kind == DefKind::Constant && spec[*def].params.is_empty()) || is_compared(*def)
+        });
         constants.into_iter().find_map(|constant| {
             let mut values =
                 states().filter(|(name, _)| same_name(name, &spec[constant].name)).map(|(_, value)| value);
@@ -132,30 +159,21 @@ impl Matcher<'_> {
     }
 }
 
-/// Objects of one type with no id have nothing to do with each other. Anything else is one system.
-fn by_object(events: Piece<'_>) -> Vec<Piece<'_>> {
-    let mut variables: BTreeMap<u64, Vec<&str>> = BTreeMap::new();
-    for (_, event) in &events {
-        let names = event.before.iter().chain(&event.after).map(|(name, _)| name.as_str());
-        variables.entry(event.object.unwrap_or(u64::MAX)).or_default().extend(names.take(64));
+/// `None` unless each is a variable whose recorded value is known.
+fn with_recorded(state: &State, differences: &[Difference<'_>]) -> Option<State> {
+    let mut values = state.values().to_vec();
+    for difference in differences {
+        let Counterpart::Variable(variable) = difference.counterpart else { return None };
+        values[variable] = overlay(difference.recorded, &difference.expected)?;
     }
-    variables.remove(&u64::MAX);
-    variables.values_mut().for_each(|names| {
-        names.sort_unstable();
-        names.dedup();
-    });
-    let seen: Vec<_> = variables.values().filter(|names| !names.is_empty()).collect();
-    let one_type = seen.windows(2).all(|pair| pair[0].iter().any(|name| pair[1].contains(name)));
-    if variables.len() < 2 || !one_type || events.iter().any(|(_, event)| event.instance.is_some()) {
-        return vec![events];
-    }
-    // A step that names no object goes with the last that its thread used.
-    let mut last_used = BTreeMap::new();
-    let mut pieces: BTreeMap<u64, Piece<'_>> = BTreeMap::new();
-    for (number, event) in events {
-        let object = event.object.or_else(|| last_used.get(&event.actor).copied()).unwrap_or(0);
-        last_used.insert(event.actor, object);
-        pieces.entry(object).or_default().push((number, event));
-    }
-    pieces.into_values().collect()
+    Some(State::new(values))
+}
+
+/// The recorded value, with the model's own for the instances that it leaves out.
+fn overlay(recorded: &Recorded, model: &Recorded) -> Option<Value> {
+    let Recorded::Partial(seen) = recorded else { return from_recorded(recorded) };
+    let unseen = model.entries()?.into_iter().filter(|(id, _)| seen.iter().all(|(known, _)| known != id));
+    from_recorded(&Recorded::map(
+        unseen.map(|(id, value)| (id, value.clone())).chain(seen.iter().cloned()).collect(),
+    ))
 }

@@ -4,7 +4,9 @@ use specula_tla::Span;
 use specula_tla::tree::DefId;
 use specula_trace::{Event, Fields, Origin, Trace, Value as Recorded};
 
-use super::{Matcher, to_recorded};
+use super::counterparts::Difference;
+use super::step::stranger;
+use super::{Counterpart, Matcher, to_recorded};
 use crate::{Blocked, Branch, BranchEnd, Result, State};
 
 #[derive(Clone, Debug)]
@@ -34,6 +36,11 @@ pub enum Reason {
         variable: String,
         recorded: Recorded,
         expected: Recorded,
+    },
+    /// The step is said to be that of an instance whose state it does not show.
+    Instance {
+        recorded: Recorded,
+        shown: Recorded,
     },
     Result {
         recorded: Recorded,
@@ -102,10 +109,10 @@ impl Matcher<'_> {
     }
 
     fn before(&self, recorded: &Fields, state: &State) -> Vec<Reason> {
-        let reason = |(variable, recorded): (usize, &Recorded)| Reason::Before {
-            variable: self.model.variables()[variable].to_string(),
+        let reason = |Difference { counterpart, recorded, expected }| Reason::Before {
+            variable: self.name_of(counterpart),
             recorded: recorded.clone(),
-            expected: to_recorded(&state[variable]),
+            expected,
         };
         self.differences(recorded, state).map(reason).collect()
     }
@@ -118,6 +125,9 @@ impl Matcher<'_> {
                 .into_iter()
                 .map(|reason| (rank(usize::MAX), reason))
                 .collect());
+        }
+        if let Some(reason) = stranger(event, strict) {
+            return Ok(vec![(rank(0), reason)]);
         }
         let Some(action) = self.action(&event.site.action) else {
             let stutter = Branch {
@@ -165,12 +175,19 @@ impl Matcher<'_> {
             }
             BranchEnd::Successor { state, assigned_by } => (state, assigned_by),
         };
-        let wrong = self.differences(&event.after, &state).map(|(variable, recorded)| Reason::After {
-            variable: self.model.variables()[variable].to_string(),
-            recorded: recorded.clone(),
-            expected: to_recorded(&state[variable]),
-            span: assigned_by.get(variable).copied(),
-        });
+        let wrong =
+            self.differences(&event.after, &state).map(|Difference { counterpart, recorded, expected }| {
+                let span = match counterpart {
+                    Counterpart::Variable(variable) => assigned_by.get(variable).copied(),
+                    Counterpart::Definition(def) => Some(self.model.spec()[def].span),
+                };
+                Reason::After {
+                    variable: self.name_of(counterpart),
+                    recorded: recorded.clone(),
+                    expected,
+                    span,
+                }
+            });
         let mut reasons: Vec<_> = wrong.collect();
         let distance = (1 + reasons.len(), passed);
         if reasons.is_empty() {

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 use specula_trace::Event;
 
 use super::{Matched, Matcher};
-use crate::{Error, Label, Result, State};
+use crate::{Error, Result, State};
 
 /// The search may try this many nodes, and so many more for each event.
 const BUDGET: (usize, usize) = (200_000, 200);
@@ -104,6 +104,8 @@ impl Matcher<'_> {
             );
         }
         let (mut furthest, mut dead_ends) = (search.stack.last().copied().unwrap_or(0), Vec::new());
+        // An order that did not happen may lead the model where it cannot be evaluated, so the search goes on.
+        let mut failed = None;
         while let Some(at) = search.stack.pop() {
             let (position, state) =
                 (search.nodes[at].position.clone(), search.nodes[at].matched.state.clone());
@@ -124,41 +126,51 @@ impl Matcher<'_> {
                 return search
                     .found(furthest, Ending::GaveUp(dead_ends.first().map_or(first, |(event, _)| *event)));
             }
-            if let Err(error) = self.expand(&mut search, at, &candidates, strict) {
-                return search.found(at, Ending::Failed(first, error));
+            if let Some((event, error)) = self.expand(&mut search, at, &candidates, strict) {
+                failed.get_or_insert((at, Ending::Failed(event, error)));
             }
         }
-        search.found(furthest, Ending::Stuck(dead_ends))
+        let (last, ending) = failed.unwrap_or((furthest, Ending::Stuck(dead_ends)));
+        search.found(last, ending)
     }
 
     /// What is pushed last is tried first: events before hidden steps, and the earliest event first.
+    /// Gives the first event at which the model could not be evaluated, if there is one.
     fn expand(
         &mut self,
         search: &mut Search<'_>,
         at: usize,
         candidates: &[usize],
         strict: bool,
-    ) -> Result<()> {
+    ) -> Option<(usize, Error)> {
         let (position, state) = (search.nodes[at].position.clone(), search.nodes[at].matched.state.clone());
-        if !self.hidden.is_empty() && self.model.within_constraints(&state)? {
-            let is_hidden = |label: &Label| label.def.is_some_and(|def| self.hidden.contains(&def));
-            let steps = self.model.successors(&state)?;
-            for step in steps.into_iter().filter(|step| is_hidden(&step.label)) {
-                search.push(
-                    Some(at),
-                    position.clone(),
-                    Matched { event: None, label: Some(step.label), state: step.state },
-                    false,
-                );
+        let mut failure = None;
+        match self.hidden_steps(&state) {
+            Ok(steps) => {
+                steps.into_iter().for_each(|step| search.push(Some(at), position.clone(), step, false))
             }
+            Err(error) => failure = Some((search.events[candidates[0]].0, error)),
         }
         for &candidate in candidates.iter().rev() {
             let (number, event) = search.events[candidate];
-            for way in self.explanations(event, &state, strict)?.into_iter().rev() {
+            let ways =
+                self.explanations(event, &state, strict).map_err(|error| failure = Some((number, error)));
+            for way in ways.into_iter().flatten().rev() {
                 let matched = Matched { event: Some(number), label: way.label, state: way.state };
                 search.push(Some(at), position.after(candidate), matched, way.beyond_next);
             }
         }
-        Ok(())
+        failure
+    }
+
+    fn hidden_steps(&mut self, from: &State) -> Result<Vec<Matched>> {
+        if self.hidden.is_empty() || !self.model.within_constraints(from)? {
+            return Ok(Vec::new());
+        }
+        let steps = self.successors(from)?;
+        let hidden = steps.iter().filter(|step| step.label.def.is_some_and(|def| self.hidden.contains(&def)));
+        Ok(hidden
+            .map(|step| Matched { event: None, label: Some(step.label.clone()), state: step.state.clone() })
+            .collect())
     }
 }

@@ -1,7 +1,7 @@
 //! One event against one state.
 
 use specula_tla::tree::DefId;
-use specula_trace::{Event, Fields, Kind, PARKED, Value as Recorded, same_name};
+use specula_trace::{Event, Kind, PARKED, Value as Recorded, same_name};
 
 use super::{Matcher, Reason, from_recorded, to_recorded};
 use crate::{At, Label, Result, State, Value};
@@ -14,20 +14,6 @@ pub(super) struct Explanation {
 }
 
 impl Matcher<'_> {
-    /// The recorded variables that the model has with other values.
-    pub(super) fn differences<'a>(
-        &'a self,
-        recorded: &'a Fields,
-        state: &'a State,
-    ) -> impl Iterator<Item = (usize, &'a Recorded)> {
-        let mapped = recorded.iter().filter_map(|(name, value)| Some((self.variable(name)?, value)));
-        mapped.filter(|(variable, value)| !value.agrees_with(&to_recorded(&state[*variable])))
-    }
-
-    pub(super) fn agrees(&self, recorded: &Fields, state: &State) -> bool {
-        self.differences(recorded, state).next().is_none()
-    }
-
     pub(super) fn fits_label(&self, event: &Event, action: DefId, label: &Label) -> bool {
         let fits = |(name, value): (&str, &Value)| {
             event.parameter(name).is_none_or(|given| given.agrees_with(&to_recorded(value)))
@@ -61,7 +47,7 @@ impl Matcher<'_> {
         from: &State,
         strict: bool,
     ) -> Result<Vec<Explanation>> {
-        if !self.agrees(&event.before, from) {
+        if !self.agrees(&event.before, from) || stranger(event, strict).is_some() {
             return Ok(Vec::new());
         }
         let stutter = || vec![Explanation { label: None, state: from.clone(), beyond_next: false }];
@@ -107,10 +93,12 @@ impl Matcher<'_> {
     /// A whole call may have done nothing where the model's action is disabled, if something recorded can show that.
     fn may_be_refusal(&self, event: &Event, action: DefId) -> bool {
         let shows_state =
-            event.before.iter().chain(&event.after).any(|(name, _)| self.variable(name).is_some());
+            event.before.iter().chain(&event.after).any(|(name, _)| self.counterpart(name).is_some());
         let is_call = matches!(event.site.kind, Kind::Action | Kind::Driver)
             && event.actor.is_none_or(|_| event.site.kind == Kind::Action);
-        is_call && (shows_state || (event.result.is_some() && self.compares_result(action)))
+        is_call
+            && stranger(event, false).is_none()
+            && (shows_state || (event.result.is_some() && self.compares_result(action)))
     }
 
     /// What speaks against the step, other than the state that it leads to.
@@ -152,9 +140,10 @@ impl Matcher<'_> {
     }
 
     fn wrong_wake_ups(&self, event: &Event, from: &State, to: &State) -> Option<Reason> {
-        let parked = self.variable(PARKED).filter(|_| event.after.iter().any(|(name, _)| name == PARKED))?;
+        let parked =
+            self.counterpart(PARKED).filter(|_| event.after.iter().any(|(name, _)| name == PARKED))?;
         let (Recorded::Set(mut woken), Recorded::Set(still)) =
-            (to_recorded(&from[parked]), to_recorded(&to[parked]))
+            (self.value_of(parked, from), self.value_of(parked, to))
         else {
             return None;
         };
@@ -164,4 +153,19 @@ impl Matcher<'_> {
             (Recorded::set(event.woke.iter().copied().map(number).collect()), Recorded::Set(woken));
         (recorded != expected).then_some(Reason::WakeUps { recorded, expected })
     }
+}
+
+/// Why the event's instance cannot be, if the state that it shows is that of others. A driver shows all its
+/// objects, and `of_driver` lets a step be that of one which the driver does not hold.
+pub(super) fn stranger(event: &Event, of_driver: bool) -> Option<Reason> {
+    let instance = event.instance.as_ref().filter(|_| !of_driver)?;
+    let shown = event.before.iter().chain(&event.after).filter_map(|(_, value)| match value {
+        Recorded::Partial(entries) => Some(entries),
+        _ => None,
+    });
+    let ids = || shown.clone().flatten().map(|(id, _)| id);
+    (ids().next().is_some() && ids().all(|id| id != instance)).then(|| Reason::Instance {
+        recorded: instance.clone(),
+        shown: Recorded::set(ids().cloned().collect()),
+    })
 }

@@ -3,6 +3,7 @@
 mod expressions;
 mod lassos;
 mod laws;
+mod matching;
 mod modules;
 mod search;
 mod stepping;

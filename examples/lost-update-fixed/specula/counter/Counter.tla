@@ -6,6 +6,8 @@ CONSTANTS Threads, SavesEach
 VARIABLES stored, saves,  \* the fields of Row
           done            \* by thread: its completed saves
 
+parked == {}  \* no thread ever waits
+
 Init == stored = 0 /\ saves = 0 /\ done = [t \in Threads |-> 0]
 
 Save(actor) == /\ stored' = stored + 1

@@ -7,6 +7,8 @@ VARIABLES stored, saving, saves,  \* the fields of Row
           seen,                   \* by thread: <<>>, or <<n>> once it has read n
           done                    \* by thread: its completed saves
 
+parked == {}  \* no thread ever waits
+
 Init == /\ stored = 0 /\ saving = 0 /\ saves = 0
         /\ seen = [t \in Threads |-> <<>>]
         /\ done = [t \in Threads |-> 0]

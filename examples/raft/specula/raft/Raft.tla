@@ -7,6 +7,8 @@ VARIABLES term, voted_for, log, role, commit, votes, matched,  \* the fields of 
           network, down,                                       \* the cluster's
           elections, proposals, crashes                        \* the driver's calls so far
 
+me == [n \in Nodes |-> n]  \* the field that never changes
+
 None == [tag |-> "None"]
 Some(value) == [tag |-> "Some", value |-> value]
 Max(a, b) == IF a > b THEN a ELSE b

@@ -8,6 +8,8 @@ VARIABLES head, tail, slots,  \* the fields of Ring
           calls,              \* by thread that is inside a call: its next step, and its local variables
           returned            \* a bag of threads: one copy for each call that has returned
 
+parked == {}  \* no thread ever waits
+
 Init == /\ head = 0 /\ tail = 0 /\ slots = [i \in 1..Capacity |-> 0]
         /\ taken = EmptyBag /\ calls = <<>> /\ returned = EmptyBag
 

@@ -10,6 +10,8 @@ VARIABLES phase, votes,     \* the fields of Node, by id
           network, down,    \* the cluster's
           losses, crashes   \* faults so far
 
+me == [n \in Nodes |-> n]   \* the field that never changes
+
 Init == /\ phase = [n \in Nodes |-> "Working"]
         /\ votes = [n \in Nodes |-> {}]
         /\ network = EmptyBag /\ down = {}
@@ -35,7 +37,8 @@ Receive(self, message) ==
     LET Is(kind, now) == message.kind = kind /\ phase[self] = now
         Answer(next, sent) == Become(self, next) /\ network' = (network (-) One(message)) (+) sent
         counted == votes[self] \cup {message.from}
-    IN  /\ votes' = IF Is("Yes", "Prepared") THEN [votes EXCEPT ![self] = counted] ELSE votes
+    IN  /\ message.to = self /\ BagIn(message, network)
+        /\ votes' = IF Is("Yes", "Prepared") THEN [votes EXCEPT ![self] = counted] ELSE votes
         /\ CASE Is("Prepare", "Working") -> Answer("Prepared", Send(self, {message.from}, "Yes"))
              [] Is("Prepare", "Aborted") -> Answer("Aborted", Send(self, {message.from}, "No"))
              [] Is("Yes", "Prepared") /\ counted = Participants -> Answer("Committed", Send(self, Participants, "Commit"))
