@@ -13,7 +13,7 @@ use syn::visit_mut::VisitMut;
 use crate::fragments::Fragments;
 use crate::shims::{Naming, Shims};
 use crate::spawns::Spawns;
-use crate::support::{Mode, beside, import_probes, local, observe, private, site, subject};
+use crate::support::{Mode, beside, import_probes, local, observe, private, site, subject, uncoerced};
 
 pub(crate) fn step(input: TokenStream, mode: Mode) -> TokenStream {
     let Region { receiver, name, mut body } = match legacy::parse(input) {
@@ -45,11 +45,11 @@ pub(crate) fn step(input: TokenStream, mode: Mode) -> TokenStream {
         (site(&action, "Step", None, name.span()), subject(receiver.map(|receiver| quote!(#receiver))));
     let value = observe(quote!(&#result), &out);
     // A `let` would end the temporaries of the user's expression early.
-    quote! {
-        (match ({ #probes let #step = #private::Step::begin(#site, false); #step.enter(#subject, |_| {}); #step }, #body) {
+    uncoerced(quote! {
+        match ({ #probes let #step = #private::Step::begin(#site, false); #step.enter(#subject, |_| {}); #step }, #body) {
             (#step, #result) => { #probes #step.leave(#subject, #private::Some(&|#out| #value)); #result }
-        })
-    }
+        }
+    })
 }
 
 pub(crate) fn choose(input: TokenStream, mode: Mode) -> TokenStream {

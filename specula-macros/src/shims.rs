@@ -7,7 +7,7 @@ use specula_source::annotation::Region;
 use specula_source::points::{self, Point, PointKind, PointVisitor, Position, segment_name};
 use syn::{Expr, ExprCall, ExprMethodCall, Ident, Macro};
 
-use crate::support::{import_probes, local, observe, private, site, subject};
+use crate::support::{import_probes, local, observe, private, site, subject, uncoerced};
 
 /// What the steps that start at the points are called.
 #[derive(Clone, Copy)]
@@ -76,7 +76,7 @@ impl PointVisitor for Shims<'_> {
             _ => None,
         };
         if let Some(shimmed) = shimmed {
-            *expression = Expr::Verbatim(quote!((#shimmed)));
+            *expression = Expr::Verbatim(uncoerced(shimmed));
         }
     }
 

@@ -151,12 +151,22 @@ fn implement(input: &DeriveInput, options: &StateOptions) -> Result<TokenStream>
         const _: () = {
             #probes
 
+            // Unlike the method of `State`, this one is there for a type without a size too.
+            trait __SpeculaChecked {
+                fn __specula_check(&self, peers: #private::Peers<'_, Self>, out: &mut #private::Encoder);
+            }
+
+            #[allow(deprecated)]
+            impl #generics __SpeculaChecked for #name #arguments #bounds {
+                fn __specula_check(&self, #peers: #private::Peers<'_, Self>, #out: &mut #private::Encoder) { #invariants }
+            }
+
             #[automatically_derived]
             #[allow(deprecated)]
             impl #generics #private::Observe for #name #arguments #bounds {
                 fn observe(&self, #out: &mut #private::Encoder) {
                     if #out.wants_invariants() {
-                        #private::State::invariants(self, #private::None, #out);
+                        __SpeculaChecked::__specula_check(self, #private::None, #out);
                     }
                     #value
                 }
@@ -171,7 +181,9 @@ fn implement(input: &DeriveInput, options: &StateOptions) -> Result<TokenStream>
 
                 fn id(&self, #out: &mut #private::Encoder) -> #private::bool { #id }
 
-                fn invariants(&self, #peers: #private::Peers<'_, Self>, #out: &mut #private::Encoder) { #invariants }
+                fn invariants(&self, #peers: #private::Peers<'_, Self>, #out: &mut #private::Encoder) {
+                    __SpeculaChecked::__specula_check(self, #peers, #out);
+                }
             }
         };
     })

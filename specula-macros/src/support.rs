@@ -44,6 +44,12 @@ pub(crate) fn subject(object: Option<TokenStream>) -> TokenStream {
     object.map_or(quote!(#private::None), |object| quote!((&&#private::Probe(#object)).specula_state()))
 }
 
+/// A `match` would try to coerce its value to what `&mut value` is expected to point to; a receiver does not.
+pub(crate) fn uncoerced(value: TokenStream) -> TokenStream {
+    let private = private();
+    quote!(#private::Uncoerced(#value).into_inner())
+}
+
 /// The file and line of a token of the user's.
 pub(crate) fn place(span: Span) -> TokenStream {
     quote_spanned!(span=> file!(), line!())

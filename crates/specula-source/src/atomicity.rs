@@ -7,6 +7,7 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Error, Expr, Label, Lifetime, Stmt};
 
 use crate::annotation::Region;
+use crate::arguments::Arguments;
 use crate::points::{Point, PointKind};
 
 /// Two points that one run through the body can pass. They are the same if it is an await, or in a loop.
@@ -56,7 +57,7 @@ enum Reach {
     Never,
     #[default]
     Clean,
-    /// With the address of its syntax, which tells whether a loop has come round to it.
+    /// With its number in the source, which tells whether a loop has come round to it.
     After(Point, usize),
 }
 
@@ -82,11 +83,15 @@ struct Flow {
     reach: Reach,
     /// The loops and labelled blocks around the place.
     targets: Vec<Target>,
+    /// How many points stand before the place.
+    points: usize,
     split: Option<Split>,
 }
 
 impl Flow {
-    fn pass(&mut self, point: Point, place: usize) {
+    fn pass(&mut self, point: Point) {
+        self.points += 1;
+        let place = self.points;
         match self.reach {
             Reach::Never => {}
             Reach::After(first, earlier) => {
@@ -113,8 +118,9 @@ impl Flow {
             left: Reach::Never,
             next: Reach::Never,
         });
-        let mut end = Reach::Never;
+        let (mut end, points) = (Reach::Never, self.points);
         for _ in 0..2 {
+            self.points = points;
             end = end.or(round(self));
             self.reach = self.targets.last().map_or(self.reach, |target| self.reach.or(target.next));
         }
@@ -213,7 +219,7 @@ impl VisitMut for Flow {
             }
             _ => visit_mut::visit_expr_mut(self, expression),
         }
-        point.into_iter().for_each(|point| self.pass(point, std::ptr::from_ref(expression).addr()));
+        point.into_iter().for_each(|point| self.pass(point));
     }
 
     fn visit_local_init_mut(&mut self, init: &mut syn::LocalInit) {
@@ -224,6 +230,9 @@ impl VisitMut for Flow {
     }
 
     fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
+        if let Some(mut arguments) = Arguments::of(call) {
+            return arguments.expressions.iter_mut().for_each(|argument| self.visit_expr_mut(argument));
+        }
         let (Some(first), Some(last)) = (call.path.segments.first(), call.path.segments.last()) else {
             return;
         };
@@ -242,10 +251,7 @@ impl VisitMut for Flow {
             _ => await_among(call.tokens.clone()),
         };
         if let Some(span) = awaited {
-            self.pass(
-                Point { kind: PointKind::Await, span, is_certain: true },
-                std::ptr::from_ref(call).addr(),
-            );
+            self.pass(Point { kind: PointKind::Await, span, is_certain: true });
         }
     }
 
@@ -275,7 +281,8 @@ mod tests {
             "loop { if x { a.lock(); break } } b.lock();",
             "let Some(x) = y else { return }; a.lock(); b.lock();",
             "rx.recv().await",
-            "assert!(rx.recv().await.is_some())",
+            "ensure!(rx.recv().await.is_some())",
+            "assert!(!a.load(SeqCst)); a.store(true, SeqCst)",
             "tokio::select! { _ = a => {} }",
             "'found: { if x { a.lock(); break 'found } return } b.lock();",
             "'all: for a in all { loop { a.lock(); continue 'all } }",
@@ -294,6 +301,7 @@ mod tests {
             "let g = m.lock(); g.items.swap(i, j); cv.notify_all();",
             "'all: loop { loop { a.lock(); break 'all } }",
             "if x { a.lock(); panic!() } b.lock();",
+            "debug_assert!(!a.load(SeqCst)); a.store(true, SeqCst)",
             "spawn!(async move { rx.recv().await })",
         ] {
             assert!(!is_refused(body), "{body}");

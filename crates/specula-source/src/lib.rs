@@ -1,6 +1,7 @@
 //! Reads annotated Rust. The macros and the indexer share this grammar, so they cannot disagree on it.
 
 pub mod annotation;
+pub mod arguments;
 pub mod atomicity;
 #[cfg(feature = "index")]
 pub mod index;

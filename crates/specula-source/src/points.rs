@@ -7,6 +7,7 @@ use proc_macro2::Span;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, ExprCall, ExprMethodCall, Macro, Stmt};
 
+use crate::arguments::Arguments;
 use crate::signature::words;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -175,7 +176,11 @@ impl VisitMut for Walker<'_> {
     }
 
     fn visit_macro_mut(&mut self, call: &mut Macro) {
-        self.visitor.macro_call(call, self.is_detached);
+        let Some(mut arguments) = Arguments::of(call) else {
+            return self.visitor.macro_call(call, self.is_detached);
+        };
+        arguments.expressions.iter_mut().for_each(|argument| self.visit_expr_mut(argument));
+        arguments.store(call);
     }
 
     fn visit_stmt_mut(&mut self, statement: &mut Stmt) {

@@ -17,7 +17,7 @@ mod wire;
 pub use event::{Event, Kind, PARKED, Site, same_name};
 pub use json::{JsonError, write_json_string};
 pub use spool::{
-    SPOOL_DIR_VARIABLE, SPOOL_LIMIT_VARIABLE, SPOOL_TEST_VARIABLE, SpoolError, layout, merge_spools,
+    SPOOL_DIR_VARIABLE, SPOOL_LIMIT_VARIABLE, SPOOL_TEST_VARIABLE, SpoolError, delta, layout, merge_spools,
 };
 pub use trace::{FORMAT_VERSION, Origin, Trace, TraceError};
 pub use value::{Fields, Value};

@@ -25,6 +25,8 @@ pub mod tag {
     pub const END: u8 = 13;
     /// This byte and those above it are the numbers from 0.
     pub const ZERO: u8 = 16;
+    /// The largest number that takes one byte.
+    pub const SMALL: u64 = (u8::MAX - ZERO) as u64;
 }
 
 /// The first byte of a part of an event. A later part replaces an earlier one.
@@ -56,7 +58,7 @@ pub(crate) type Unpacked = (Event, [bool; 2]);
 pub struct Reader<'a>(pub &'a [u8]);
 
 impl<'a> Reader<'a> {
-    fn take(&mut self, count: usize) -> Result<&'a [u8], String> {
+    pub(crate) fn take(&mut self, count: usize) -> Result<&'a [u8], String> {
         let (taken, rest) = self.0.split_at_checked(count).ok_or("it ends inside a record")?;
         self.0 = rest;
         Ok(taken)

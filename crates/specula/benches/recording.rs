@@ -12,7 +12,9 @@ use std::{env, thread};
 
 use specula_trace::{SPOOL_DIR_VARIABLE, SPOOL_TEST_VARIABLE, merge_spools};
 
-const ROUNDS: usize = 40;
+/// Processes for each figure, spread over the whole run, and rounds in each.
+const PASSES: usize = 20;
+const ROUNDS: usize = 5;
 const STEPS: u64 = 20_000;
 
 #[specula::state]
@@ -95,13 +97,19 @@ fn main() -> ExitCode {
         print!("{}", fastest_round(*work));
         return ExitCode::SUCCESS;
     }
-    println!("{:<22}{:>8}{:>11}{:>8}{:>8}   (ns a step)", "step", "inert", "recording", "ratio", "budget");
-    let mut all_hold = true;
-    for (kind, budget, _) in KINDS {
-        let folder = tempfile::tempdir().unwrap();
-        let (inert, recording) = (in_new_process(kind, Path::new("")), in_new_process(kind, folder.path()));
+    let mut fastest = [[f64::INFINITY; 2]; KINDS.len()];
+    for (at, (kind, ..)) in KINDS.iter().enumerate().cycle().take(PASSES * KINDS.len()) {
+        let ([inert, recording], folder) = (fastest[at], tempfile::tempdir().unwrap());
+        fastest[at] = [
+            inert.min(in_new_process(kind, Path::new(""))),
+            recording.min(in_new_process(kind, folder.path())),
+        ];
         let trace = merge_spools(folder.path()).unwrap().remove(0);
         assert_eq!((trace.events.len(), trace.cut), (ROUNDS * STEPS as usize, None));
+    }
+    println!("{:<22}{:>8}{:>11}{:>8}{:>8}   (ns a step)", "step", "inert", "recording", "ratio", "budget");
+    let mut all_hold = true;
+    for ((kind, budget, _), [inert, recording]) in KINDS.into_iter().zip(fastest) {
         println!("{kind:<22}{inert:>8.1}{recording:>11.1}{:>8.1}{budget:>8}", recording / inert);
         all_hold &= recording <= budget;
     }

@@ -1,5 +1,7 @@
 //! What the macros' output calls. Not a public interface: the macro crate is pinned to this version.
 
+#![allow(missing_docs)]
+
 pub use std::iter::{IntoIterator, Iterator};
 pub use std::marker::{PhantomData, Sized};
 pub use std::string::String;
@@ -16,6 +18,15 @@ pub use crate::harness::{answer, harness};
 pub use crate::observe::{Encoder, Observe, Probe, State, this};
 pub use crate::record::{Adopted, Operation, Parent, Site, Step, address_of, type_name_of};
 pub use crate::shim::{Access, Awaited, Branch, FromResidual, Slot, Spawn, choose, lock_taken};
+
+pub struct Uncoerced<T>(pub T);
+
+impl<T> Uncoerced<T> {
+    #[inline]
+    pub fn into_inner(self) -> T {
+        self.0
+    }
+}
 
 /// The traits through which a [`Probe`] finds the best treatment for a type. They have no names here, so
 /// that they shadow none of the user's.

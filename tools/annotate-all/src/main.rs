@@ -121,8 +121,10 @@ impl Trial {
         }
         fs::rename(fetcher.join(format!("vendor/{name}-{version}")), self.package())?;
         fs::remove_dir_all(fetcher)?;
-        // A published lock file may pin versions that specula cannot use.
-        _ = fs::remove_file(self.package().join("Cargo.lock"));
+        // These may pin versions that specula cannot use.
+        for pin in ["Cargo.lock", "rust-toolchain", "rust-toolchain.toml"] {
+            _ = fs::remove_file(self.package().join(pin));
+        }
         let (path, specula) = (
             self.package().join("Cargo.toml"),
             Path::new(env!("CARGO_MANIFEST_DIR")).join("../../crates/specula"),

@@ -8,6 +8,7 @@ use syn::{Expr, Macro, Token};
 use super::items::Scope;
 use super::{Function, Location, Role, StepSite};
 use crate::annotation::Region;
+use crate::arguments::Arguments;
 use crate::points::{self, Point, PointKind, PointVisitor, Position, ordering_of, segment_name};
 use crate::signature::words;
 
@@ -15,7 +16,7 @@ use crate::signature::words;
 enum Inside {
     Function,
     Region,
-    /// The macros do not look into other macros' arguments.
+    /// The macros do not look into the arguments of macros that they do not know.
     ForeignMacro,
 }
 
@@ -109,6 +110,13 @@ impl Visit<'_> for Callees {
     fn visit_expr_method_call(&mut self, call: &syn::ExprMethodCall) {
         self.0.push(call.method.unraw().to_string());
         visit::visit_expr_method_call(self, call);
+    }
+
+    fn visit_macro(&mut self, call: &Macro) {
+        Arguments::of(call)
+            .iter()
+            .flat_map(|arguments| &arguments.expressions)
+            .for_each(|each| self.visit_expr(each));
     }
 
     fn visit_expr_call(&mut self, call: &syn::ExprCall) {

@@ -1,6 +1,7 @@
 //! Spools: what each thread of a running test writes, and how they become traces.
 
 mod attribution;
+pub mod delta;
 pub mod layout;
 mod merge;
 mod read;

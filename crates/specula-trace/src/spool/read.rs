@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::delta;
 use super::layout::{HEADER_BYTES, MAGIC, Thread, WINDOW_BYTES, header, record};
 use crate::packed::Reader;
 use crate::{Event, Site, Wire};
@@ -73,16 +74,24 @@ fn records(file: &[u8], flushed: u64, written: u64) -> Option<Vec<u8>> {
 }
 
 impl Spool {
-    fn read(&mut self, reader: &mut Reader<'_>, sites: &mut HashMap<u64, Site>) -> Result<(), String> {
+    fn read(
+        &mut self,
+        reader: &mut Reader<'_>,
+        sites: &mut HashMap<u64, (Site, Vec<u8>)>,
+    ) -> Result<(), String> {
         match reader.byte()? {
-            record::SITE => _ = sites.insert(reader.read()?, Site::parse(&reader.read::<String>()?)?),
+            record::SITE => {
+                _ = sites.insert(reader.read()?, (Site::parse(&reader.read::<String>()?)?, Vec::new()))
+            }
             record::OWNER => self.owner = reader.read()?,
             record::EVENT => {
-                let site = sites.get(&reader.read()?).ok_or("an event has an unknown site")?.clone();
+                let (site, parts) = sites.get_mut(&reader.read()?).ok_or("an event has an unknown site")?;
                 let last = self.events.last().map_or(0, |last| last.event.order[1]);
                 let start = last.saturating_add(reader.read()?);
                 let end = start.saturating_add(reader.read()?);
-                let (mut event, racy) = reader.unpack(site)?;
+                let words = reader.read()?;
+                delta::read(reader, words, parts)?;
+                let (mut event, racy) = Reader(parts).unpack(site.clone())?;
                 event.order = [start, end];
                 self.events.push(Recorded { event, racy, thread: self.thread.number, owner: self.owner });
             }

@@ -86,14 +86,15 @@ impl Encoder {
         self
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn number(&mut self, number: u64) {
-        if number <= u64::from(u8::MAX - tag::ZERO) {
-            self.bytes.push(number as u8 + tag::ZERO);
-        } else if let Ok(narrow) = u32::try_from(number) {
-            self.byte(tag::U32).bytes.extend_from_slice(&narrow.to_le_bytes());
+        let [a, b, c, d, e, f, g, h] = number.to_le_bytes();
+        if number <= tag::SMALL {
+            self.bytes.push(a + tag::ZERO);
+        } else if number <= u32::MAX.into() {
+            self.bytes.extend_from_slice(&[tag::U32, a, b, c, d]);
         } else {
-            self.byte(tag::U64).bytes.extend_from_slice(&number.to_le_bytes());
+            self.bytes.extend_from_slice(&[tag::U64, a, b, c, d, e, f, g, h]);
         }
     }
 
@@ -108,7 +109,7 @@ impl Encoder {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn nest(&mut self, tag: u8, content: impl FnOnce(&mut Self)) {
         // A driver's search for invariants must reach every nested type, however large the state.
         if self.depth >= MAX_DEPTH || (self.bytes.len() > MAX_BYTES && self.checks.is_none()) {
@@ -131,6 +132,13 @@ impl Encoder {
 
     #[inline(always)]
     pub fn string(&mut self, text: &str) {
+        // Names are short and constant, so this becomes one store.
+        let mut packed = [tag::STRING; 32];
+        if let Some([_, length, bytes @ ..]) = packed.get_mut(..2 + text.len()) {
+            *length = text.len() as u8 + tag::ZERO;
+            bytes.copy_from_slice(text.as_bytes());
+            return self.bytes.extend_from_slice(&packed[..2 + text.len()]);
+        }
         self.byte(tag::STRING).number(text.len() as u64);
         self.bytes.extend_from_slice(text.as_bytes());
     }

@@ -342,7 +342,7 @@ impl Context {
         self.line.byte(part::END);
         if let Some(spool) = &mut self.spool {
             let end = if opening == Opening::Exclusive { start } else { spool.process.tick() };
-            spool.write(site, &self.line.bytes, [start, end]);
+            spool.write(site, &mut self.line.bytes, [start, end]);
             if spool.is_full {
                 self.line.give_up();
                 self.entry_args.give_up();

@@ -1,13 +1,14 @@
 //! One file for each thread of an ordinary test, so that recording takes no shared lock.
 
 use std::fs::OpenOptions;
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
-use specula_trace::Wire;
 use specula_trace::layout::{MAGIC, SPOOL_EXTENSION, Thread, WINDOW_BYTES, header, record};
+use specula_trace::packed::tag;
+use specula_trace::{Wire, delta};
 
 use super::Site;
 use super::mapped::Mapped;
@@ -24,10 +25,11 @@ pub(super) struct Spool {
     filled: usize,
     /// It takes no more records, and only counts the steps.
     pub(super) is_full: bool,
-    /// The record that is being written, up to the parts of its event.
-    head: Encoder,
-    /// By site number: whether this file has declared it.
-    declared: Vec<bool>,
+    /// The bytes of all events, as the reader will unpack them.
+    recorded: u64,
+    pending: Encoder,
+    /// By site number: its last event, which is empty until this file has declared the site.
+    last_events: Vec<Vec<u8>>,
     last_end: u64,
 }
 
@@ -46,16 +48,17 @@ impl Spool {
             flushed: 0,
             filled: 0,
             is_full: false,
-            head: Encoder::default(),
-            declared: Vec::new(),
+            recorded: 0,
+            pending: Encoder::default(),
+            last_events: Vec::new(),
             last_end: 0,
         };
         let thread = std::thread::current();
         let id = format!("{:?}", thread.id()).trim_matches(|c: char| !c.is_ascii_digit()).parse().ok();
         let (test, name) = (process.test.clone(), thread.name().map(str::to_owned));
         let thread = Thread { number, process: process.number, test, name, id };
-        spool.head.byte(record::THREAD).string(&thread.to_value().to_json());
-        spool.commit(&[]);
+        spool.pending.byte(record::THREAD).string(&thread.to_value().to_json());
+        spool.commit();
         spool.file.word(header::MAGIC).store(MAGIC, Release);
         Some(spool)
     }
@@ -68,28 +71,64 @@ impl Spool {
         }
     }
 
+    /// Takes the event in `parts`, and leaves another buffer there.
     #[inline]
-    pub(super) fn write(&mut self, site: &'static Site, parts: &[u8], [start, end]: [u64; 2]) {
-        let mut number = site.number.load(Relaxed);
-        if self.declared.get(number as usize) != Some(&true) {
-            number = self.declare(site);
+    pub(super) fn write(&mut self, site: &'static Site, parts: &mut Vec<u8>, [start, end]: [u64; 2]) {
+        self.recorded += parts.len() as u64;
+        self.is_full |= self.recorded > self.process.limit;
+        if !self.is_full {
+            let mut number = site.number.load(Relaxed) as usize;
+            if self.last_events.get(number).is_none_or(Vec::is_empty) {
+                number = self.declare(site);
+            }
+            let words = parts.len().div_ceil(delta::WORD);
+            parts.extend_from_slice(&[0; delta::WORD]);
+            parts.truncate(words * delta::WORD);
+            self.last_events[number].resize(parts.len(), 0);
+            self.write_event([number as u64, start - self.last_end, end - start, words as u64], parts);
+            std::mem::swap(parts, &mut self.last_events[number]);
+            self.last_end = end;
         }
-        self.head.byte(record::EVENT).number(number.into());
-        self.head.number(start - self.last_end);
-        self.head.number(end - start);
-        self.last_end = end;
-        self.commit(parts);
         if self.is_full {
             self.file.word(header::DROPPED).fetch_add(1, Relaxed);
         }
         self.mark(None);
     }
 
+    #[inline]
+    fn write_event(&mut self, head: [u64; 4], parts: &[u8]) {
+        const HEAD_BYTES: usize = 5;
+        let (last, room) = (&self.last_events[head[0] as usize], delta::room(parts.len()));
+        match self.file.body()[self.filled..].get_mut(..HEAD_BYTES + room) {
+            // Nearly always: straight into the window.
+            Some(window)
+                if self.pending.bytes.is_empty() && head.iter().all(|&number| number <= tag::SMALL) =>
+            {
+                window[0] = record::EVENT;
+                window[1..HEAD_BYTES].copy_from_slice(&head.map(|number| number as u8 + tag::ZERO));
+                self.filled += HEAD_BYTES + delta::write(parts, last, &mut window[HEAD_BYTES..]);
+                self.file.word(header::WRITTEN).store(self.flushed + self.filled as u64, Release);
+            }
+            _ => {
+                self.pending.byte(record::EVENT);
+                head.into_iter().for_each(|number| self.pending.number(number));
+                let (start, pending) = (self.pending.bytes.len(), &mut self.pending.bytes);
+                pending.resize(start + room, 0);
+                let used = delta::write(parts, last, &mut pending[start..]);
+                pending.truncate(start + used);
+                self.commit();
+            }
+        }
+    }
+
     /// The next events are on behalf of that thread.
     pub(super) fn set_owner(&mut self, owner: u64) {
-        self.head.byte(record::OWNER).number(owner);
-        if !self.is_full && self.filled + self.head.bytes.len() <= WINDOW_BYTES {
-            self.commit(&[]);
+        if !self.is_full {
+            self.pending.byte(record::OWNER).number(owner);
+            // A failure to write is noted where a step is lost by it.
+            if self.filled + self.pending.bytes.len() <= WINDOW_BYTES {
+                self.commit();
+            }
         }
     }
 
@@ -98,51 +137,45 @@ impl Spool {
     }
 
     #[cold]
-    fn declare(&mut self, site: &'static Site) -> u32 {
+    fn declare(&mut self, site: &'static Site) -> usize {
         static SITES: AtomicU32 = AtomicU32::new(1);
         let assign = |number| (number == 0).then(|| SITES.fetch_add(1, Relaxed));
         _ = site.number.fetch_update(Relaxed, Relaxed, assign);
         let number = site.number.load(Relaxed);
-        self.declared.resize(self.declared.len().max(number as usize + 1), false);
-        self.declared[number as usize] = true;
-        self.head.byte(record::SITE).number(number.into());
-        self.head.string(&site.describe().to_value().to_json());
-        number
+        self.last_events.resize(self.last_events.len().max(number as usize + 1), Vec::new());
+        self.pending.byte(record::SITE).number(number.into());
+        self.pending.string(&site.describe().to_value().to_json());
+        number as usize
     }
 
-    /// Writes the head and then `rest`. A reader sees both or neither.
+    /// Writes the pending records. A reader sees all of them or none.
     #[inline]
-    fn commit(&mut self, rest: &[u8]) {
-        let head = &self.head.bytes;
-        match self.file.body()[self.filled..].get_mut(..head.len() + rest.len()) {
-            _ if self.is_full => {}
+    fn commit(&mut self) {
+        match self.file.body()[self.filled..].get_mut(..self.pending.bytes.len()) {
             Some(room) => {
-                let (for_head, for_rest) = room.split_at_mut(head.len());
-                for_head.copy_from_slice(head);
-                for_rest.copy_from_slice(rest);
+                room.copy_from_slice(&self.pending.bytes);
                 self.filled += room.len();
                 self.file.word(header::WRITTEN).store(self.flushed + self.filled as u64, Release);
             }
-            None => self.overflow(rest),
+            None => self.overflow(),
         }
-        self.head.bytes.clear();
+        self.pending.bytes.clear();
     }
 
-    /// Empties the window into the file, with the record that did not fit.
+    /// Empties the window into the file, with the records that did not fit.
     #[cold]
-    fn overflow(&mut self, rest: &[u8]) {
-        let pieces = [&self.file.body()[..self.filled], &self.head.bytes, rest];
-        let total = self.flushed + pieces.iter().map(|piece| piece.len() as u64).sum::<u64>();
-        let append = || -> io::Result<()> {
-            let mut file = OpenOptions::new().append(true).open(&self.path)?;
-            pieces.iter().try_for_each(|piece| file.write_all(piece))
-        };
-        self.is_full =
-            total > self.process.limit || append().inspect_err(|error| complain(&self.path, error)).is_err();
-        if !self.is_full {
-            (self.flushed, self.filled) = (total, 0);
-            self.file.word(header::FLUSHED).store(total, Release);
-            self.file.word(header::WRITTEN).store(total, Release);
+    fn overflow(&mut self) {
+        let pieces = [&self.file.body()[..self.filled], &self.pending.bytes];
+        let appended = OpenOptions::new()
+            .append(true)
+            .open(&self.path)
+            .and_then(|mut file| file.write_all(&pieces.concat()));
+        if let Err(error) = appended {
+            self.is_full = true;
+            return complain(&self.path, &error);
         }
+        self.flushed += (std::mem::take(&mut self.filled) + self.pending.bytes.len()) as u64;
+        self.file.word(header::FLUSHED).store(self.flushed, Release);
+        self.file.word(header::WRITTEN).store(self.flushed, Release);
     }
 }

@@ -436,3 +436,42 @@ fn an_action_whose_helpers_lock_twice_says_where() {
     assert_eq!(super::lines(&trace), ["deposit(amount = 2) | balance=0", "double | balance=2"]);
     assert_eq!(Vec::from_iter(trace.events.iter().map(|event| event.split_at.len())), [0, 2]);
 }
+
+impl Account {
+    #[operation]
+    fn close(&self) -> Vec<bool> {
+        assert!(*self.balance.lock().unwrap() < 5);
+        debug_assert!(self.balance.lock().is_ok());
+        vec![matches!(*self.balance.lock().unwrap(), 0 | 1)]
+    }
+}
+
+#[test]
+fn points_inside_the_standard_macros_are_seen_and_their_messages_kept() {
+    let recorded = events(|| {
+        Account::default().close();
+        let panic = std::panic::catch_unwind(|| Account { balance: Mutex::new(5) }.close()).unwrap_err();
+        let words = panic.downcast_ref::<String>().unwrap();
+        assert_eq!(*words, "assertion failed: *self.balance.lock().unwrap() < 5");
+    });
+    assert_eq!(recorded, ["close | balance=0", "close_2 -> [true] | balance=0", "close | balance=5"]);
+}
+
+struct Spin(Box<u8>);
+
+impl Spin {
+    fn lock(&self) -> Box<u8> {
+        self.0.clone()
+    }
+
+    #[operation]
+    fn lend(&self) -> u8 {
+        let read = |plain: &u8| *plain;
+        read(&self.lock()) + read(&step!(Copy, self.0.clone()))
+    }
+}
+
+#[test]
+fn a_borrowed_guard_still_coerces() {
+    assert_eq!(events(|| assert_eq!(Spin(Box::new(2)).lend(), 4)), ["lend", "Copy -> 2"]);
+}

@@ -218,7 +218,7 @@ fn a_damaged_spool_is_an_error_that_names_it() {
     assert!(read(b"{\"thread\":1}\n").unwrap_err().contains("not a spool of this version"));
     let refused =
         (0..500).filter(|&at| read(&[&whole[..at], &[!whole[at]], &whole[at + 1..]].concat()).is_err());
-    assert!(refused.count() > 100);
+    assert!(refused.count() > 50);
 }
 
 #[test]

@@ -99,6 +99,9 @@ struct Packed {
 }
 
 #[state]
+struct Unsized<T: ?Sized>(u8, T);
+
+#[state]
 struct Chain {
     r#type: u8,
     next: Option<Box<Chain>>,
@@ -112,6 +115,7 @@ fn enums_and_nested_types_are_recorded_by_shape() {
         Message<'_, str> = Message::Pair(1, "", true) => "{'tag':'Pair','value':{'#tup':[1,true]}}";
         Message<'_> = Message::Vote { term: Term(2), tag: Role::Leader } => "{'tag':'Vote','term':2,'label':'Leader'}";
         (Nothing, Option<Never>) = (Nothing, None) => "{'#tup':[{},{'tag':'None'}]}";
+        Unsized<[u8]> = Unsized(1, []) => "{'#tup':[1,{'#unserializable':'[u8]'}]}";
         Packed = Packed { narrow: 1, wide: 2 } => "{'narrow':1,'wide':2}";
         Chain = Chain { r#type: 1, next: None } => "{'type':1,'next':{'tag':'None'}}";
     }
