@@ -1,48 +1,49 @@
 //! An event as its difference from the last one of its site. Most of an event repeats, and the kernel's time for
 //! each byte is a large part of what recording costs.
 //!
-//! Events are padded with zeros to whole words of four bytes. Each run of up to 32 words is stored as a word with
-//! a bit for each one that differs, and then those.
+//! Events are padded with zeros to whole blocks of eight words. A block is stored as a byte with a bit for each
+//! word that differs, and then those words.
 
 use crate::packed::Reader;
 
-pub const WORD: usize = 4;
-const RUN: usize = 32 * WORD;
+const WORD: usize = 4;
+pub const BLOCK: usize = 8 * WORD;
 
-/// The room that [`write`] needs for an event of this many bytes.
+/// The room that [`write()`] needs for an event of this many bytes.
 #[inline]
 pub fn room(length: usize) -> usize {
-    length + WORD * length.div_ceil(RUN)
+    length + length / BLOCK
 }
 
-/// Writes the difference of `event` from `last`, which have the same length in whole words, and gives its length.
+/// Writes the difference of `event` from `last`, which have the same length in whole blocks, and gives its length.
 #[inline]
 pub fn write(event: &[u8], last: &[u8], out: &mut [u8]) -> usize {
-    let (out, mut used) = (out.as_chunks_mut::<WORD>().0, 0);
-    for (run, last) in event.chunks(RUN).zip(last.chunks(RUN)) {
-        let (mask, mut differing, mut bit) = (used, 0u32, 1u32);
+    let mut used = 0;
+    for (block, last) in event.as_chunks::<BLOCK>().0.iter().zip(last.as_chunks::<BLOCK>().0) {
+        let (words, last) = (block.as_chunks::<WORD>().0, last.as_chunks::<WORD>().0);
+        // Of a fixed length, so that it compiles to vector comparisons.
+        let mut differing = (0..8).fold(0u8, |mask, at| mask | u8::from(words[at] != last[at]) << at);
+        out[used] = differing;
         used += 1;
-        for (word, last) in run.as_chunks::<WORD>().0.iter().zip(last.as_chunks::<WORD>().0) {
-            if word != last {
-                (out[used], used, differing) = (*word, used + 1, differing | bit);
-            }
-            bit <<= 1;
+        while differing != 0 {
+            out[used..used + WORD].copy_from_slice(&words[differing.trailing_zeros() as usize]);
+            used += WORD;
+            differing &= differing - 1;
         }
-        out[mask] = differing.to_le_bytes();
     }
-    used * WORD
+    used
 }
 
-/// Turns `last` into the next event, which has this many words.
-pub(super) fn read(reader: &mut Reader<'_>, words: usize, last: &mut Vec<u8>) -> Result<(), String> {
-    let length = words.checked_mul(WORD).filter(|length| length / 32 <= reader.0.len());
-    last.resize(length.ok_or("an event is longer than the file")?, 0);
-    for run in last.chunks_mut(RUN) {
-        let differing = reader.take(WORD)?;
-        for (at, word) in run.chunks_mut(WORD).enumerate() {
-            if differing[at / 8] >> (at % 8) & 1 == 1 {
-                word.copy_from_slice(reader.take(WORD)?);
-            }
+/// Turns `last` into the next event, which has this many blocks.
+pub(super) fn read(reader: &mut Reader<'_>, blocks: usize, last: &mut Vec<u8>) -> Result<(), String> {
+    if blocks > reader.0.len() {
+        return Err("an event is longer than the file".into());
+    }
+    last.resize(blocks * BLOCK, 0);
+    for block in last.chunks_mut(BLOCK) {
+        let differing = reader.byte()?;
+        for (_, word) in block.chunks_mut(WORD).enumerate().filter(|(at, _)| differing >> at & 1 == 1) {
+            word.copy_from_slice(reader.take(WORD)?);
         }
     }
     Ok(())

@@ -53,7 +53,7 @@ pub mod record {
     /// The number of the thread that the next events are on behalf of.
     pub const OWNER: u8 = 2;
     /// The site's number, the time from the last event's end to the start, from there to the end, the length
-    /// in words, and the [`delta`](crate::delta) of its parts.
+    /// in blocks, and the [`delta`](crate::delta) of its parts.
     pub const EVENT: u8 = 3;
 }
 

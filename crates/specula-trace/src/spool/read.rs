@@ -89,8 +89,8 @@ impl Spool {
                 let last = self.events.last().map_or(0, |last| last.event.order[1]);
                 let start = last.saturating_add(reader.read()?);
                 let end = start.saturating_add(reader.read()?);
-                let words = reader.read()?;
-                delta::read(reader, words, parts)?;
+                let blocks = reader.read()?;
+                delta::read(reader, blocks, parts)?;
                 let (mut event, racy) = Reader(parts).unpack(site.clone())?;
                 event.order = [start, end];
                 self.events.push(Recorded { event, racy, thread: self.thread.number, owner: self.owner });

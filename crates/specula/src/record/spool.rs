@@ -81,11 +81,11 @@ impl Spool {
             if self.last_events.get(number).is_none_or(Vec::is_empty) {
                 number = self.declare(site);
             }
-            let words = parts.len().div_ceil(delta::WORD);
-            parts.extend_from_slice(&[0; delta::WORD]);
-            parts.truncate(words * delta::WORD);
+            let blocks = parts.len().div_ceil(delta::BLOCK);
+            parts.extend_from_slice(&[0; delta::BLOCK]);
+            parts.truncate(blocks * delta::BLOCK);
             self.last_events[number].resize(parts.len(), 0);
-            self.write_event([number as u64, start - self.last_end, end - start, words as u64], parts);
+            self.write_event([number as u64, start - self.last_end, end - start, blocks as u64], parts);
             std::mem::swap(parts, &mut self.last_events[number]);
             self.last_end = end;
         }
