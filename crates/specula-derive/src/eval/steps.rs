@@ -1,0 +1,465 @@
+//! Turns and steps, as the driver's scheduler makes them.
+//!
+//! An actor's turn has one step, and runs on to the next synchronisation point. To go on from there, the decisions
+//! that led to it are replayed, and at each pause on the way all state is replaced by fresh variables.
+
+use std::collections::{BTreeSet, HashMap};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::rc::Rc;
+
+use proc_macro2::Span;
+use specula_source::index::{self, Location};
+use specula_source::points::{self, Point, PointKind, PointVisitor, Position, segment_name};
+use specula_source::signature::{Receiver, parameters};
+
+use super::explore::Work;
+use super::{Access, Code, Flow, Frame, Jump, Machine, Place, Points, Role, Step, Stop, Value, boolean, unit};
+use crate::program::{Function, address, name_of};
+use crate::term::{Binder, Head, Name, Term};
+use crate::types::{Kind, Width};
+
+/// What the recorder would record.
+#[derive(Clone)]
+pub(crate) struct Event {
+    pub name: Name,
+    pub location: Location,
+    pub args: Vec<(Name, Option<Term>)>,
+    pub instance: Option<Term>,
+    /// `Some(None)` for a result that the model cannot give.
+    pub result: Option<Option<Term>>,
+    /// The operation that it is a part of.
+    operation: Option<usize>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Turn {
+    /// How many turns the actor has had.
+    pub number: usize,
+    /// The last event of the turn.
+    pub event: Option<Event>,
+    pub is_fault: bool,
+    is_spent: bool,
+    /// Inside an action or a `step!`, where further marks are only helpers.
+    is_atomic: bool,
+    /// The operations under way.
+    operations: Vec<usize>,
+    /// The arguments of an operation that has no event yet.
+    entered: Option<Vec<(Name, Option<Term>)>>,
+}
+
+/// Where an actor waits for its next turn.
+pub(crate) struct Pause {
+    /// Equal for two pauses from which the actor does the same.
+    pub key: u64,
+    pub label: Name,
+    pub locals: Vec<(Name, Term)>,
+    /// The name of each lock that it holds, and the lock's identity with the kind of access.
+    pub locks: Vec<(Name, Term)>,
+    pub is_inside_call: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Scheduling<'a> {
+    pub is_setting_up: bool,
+    pub driver: Option<Value<'a>>,
+    /// The slots below this belong to the set-up.
+    pub shared: usize,
+    pub variables: Vec<(Place, Name)>,
+    /// The mover, if it is a thread.
+    pub actor: Option<Term>,
+    pub actors: Option<Term>,
+    /// The turn that is being derived. Earlier ones are replayed.
+    pub turn: usize,
+    /// The locks that some actor holds between turns.
+    pub contended: BTreeSet<Name>,
+    /// The places of the driver's declarations.
+    pub declarations: Vec<Location>,
+    /// Code that only looks, such as an invariant, takes no steps.
+    pub is_observing: bool,
+}
+
+/// The variable that maps each actor to the locks that it holds between turns.
+pub(crate) const HELD: &str = "held";
+
+struct Namer<'n> {
+    operation: Option<&'n str>,
+    names: HashMap<(usize, usize), Name>,
+}
+
+impl PointVisitor for Namer<'_> {
+    fn point(&mut self, point: Point, position: Position, _: &mut syn::Expr) {
+        let name = self.operation.filter(|_| point.kind != PointKind::Notify).map(|operation| segment_name(operation, position.ordinal));
+        self.names.insert((point.span.start().line, point.span.start().column), name.unwrap_or_default().into());
+    }
+}
+
+pub(crate) fn points_of(body: &syn::Block, operation: Option<&str>) -> Points {
+    let mut namer = Namer { operation, names: HashMap::new() };
+    points::visit_block(&mut body.clone(), &mut namer);
+    Rc::new(namer.names)
+}
+
+impl<'a> Machine<'a> {
+    pub(crate) fn set_points(&mut self, points: Points) {
+        self.frame.points = points;
+    }
+
+    pub(super) fn note_point(&mut self, span: Span) {
+        if !self.in_library() && !self.frame.points.is_empty() {
+            self.site.point = self.frame.points.get(&(span.start().line, span.start().column)).cloned();
+        }
+    }
+
+    fn takes_steps(&self) -> bool {
+        !self.scheduling.is_setting_up && !self.scheduling.is_observing && !self.state.turn.is_atomic
+    }
+
+    fn refuse_joining(&self) -> Flow<'a, ()> {
+        if self.search.nesting > 0 { Err(Jump::Unmergeable) } else { Ok(()) }
+    }
+
+    /// Lets others move first, if this actor has had its step.
+    fn give_way(&mut self, label: &str) -> Flow<'a, ()> {
+        if self.takes_steps() && self.scheduling.actor.is_some() && self.state.turn.is_spent { self.pause(label) } else { Ok(()) }
+    }
+
+    fn begin(&mut self, name: &str, operation: Option<usize>) -> Flow<'a, ()> {
+        self.refuse_joining()?;
+        self.state.turn.is_spent = true;
+        if !name.is_empty() {
+            let args = self.state.turn.entered.take().unwrap_or_default();
+            self.state.turn.event = Some(Event { name: name.into(), location: self.location(), args, instance: None, result: None, operation });
+        }
+        Ok(())
+    }
+
+    fn recorded(&self, value: &Value<'a>) -> Option<Term> {
+        let value = self.snapshot(value);
+        self.encode(&value).ok().filter(|_| self.is_recorded_whole(&self.type_of(&value)))
+    }
+
+    fn note_result(&mut self, value: &Value<'a>) {
+        let is_unit = matches!(value, Value::Parts(ty, _, parts) if parts.is_empty() && self.adt_of(ty).is_none() && self.types.peek(ty) == Some(Kind::Tuple));
+        let result = (!is_unit).then(|| self.recorded(value));
+        self.state.turn.event.iter_mut().for_each(|event| (event.result, event.operation) = (result.clone(), None));
+    }
+
+    /// Runs the body of a function, as the step or steps that its mark makes of it.
+    pub(super) fn as_step(&mut self, function: Function<'a>, body: Work<'_, 'a>) -> Flow<'a> {
+        let indexed = self.program.indexed(&function).filter(|_| self.takes_steps());
+        let Some(index::Role::Action(options) | index::Role::Operation(options)) = indexed.map(|indexed| &indexed.role) else { return body(self) };
+        let (signature, name) = (function.signature, options.action_name(function.signature));
+        let is_action = indexed.is_some_and(|indexed| matches!(indexed.role, index::Role::Action(_)));
+        self.refuse_joining()?;
+        self.blame(&signature.ident);
+        if is_action && !Receiver::of(signature).is_exclusive() {
+            self.give_way(&name)?;
+        }
+        let local = |name: &str| self.frame.names.find(name).map(|slot| self.read(&Place::of(slot)));
+        let names = parameters(signature).into_iter().map(|parameter| name_of(&parameter.name));
+        let args = names.filter_map(|name| Some((name.as_str().into(), self.recorded(&local(&name)?)))).collect::<Vec<_>>();
+        let instance = local("self").and_then(|this| if let Value::Ref(place) = this { self.real(&place).path.first().cloned() } else { None });
+        self.state.turn.entered.get_or_insert_default().extend(args);
+        if !is_action {
+            return self.operation(function, &name, body);
+        }
+        self.begin(&name, None)?;
+        self.state.turn.event.iter_mut().for_each(|event| event.instance = if let Some(Step::Key(id)) = &instance { Some(id.clone()) } else { None });
+        self.atomically(body)
+    }
+
+    fn atomically(&mut self, body: Work<'_, 'a>) -> Flow<'a> {
+        self.state.turn.is_atomic = true;
+        let flow = body(self);
+        self.state.turn.is_atomic = false;
+        flow.inspect(|value| self.note_result(value))
+    }
+
+    fn operation(&mut self, function: Function<'a>, name: &str, body: Work<'_, 'a>) -> Flow<'a> {
+        let (this, is_outermost) = (address(function.body), self.state.turn.operations.is_empty());
+        self.frame.points = points_of(function.body, Some(name));
+        self.state.turn.operations.push(this);
+        let value = body(self)?;
+        self.state.turn.operations.pop();
+        if is_outermost && self.state.turn.entered.is_some() {
+            // It met no synchronisation point, so it is one step.
+            self.blame(&function.signature.ident);
+            self.begin(name, Some(this))?;
+        }
+        if self.state.turn.event.as_ref().is_some_and(|event| event.operation == Some(this)) {
+            self.note_result(&value);
+        }
+        Ok(value)
+    }
+
+    /// `step!`.
+    pub(super) fn region(&mut self, name: &str, body: &'a syn::Expr) -> Flow<'a> {
+        if !self.takes_steps() {
+            return self.eval(body);
+        }
+        struct Waits(Vec<Span>);
+        impl PointVisitor for Waits {
+            fn point(&mut self, point: Point, _: Position, _: &mut syn::Expr) {
+                self.0.extend(matches!(point.kind, PointKind::Wait | PointKind::Await).then_some(point.span));
+            }
+        }
+        let mut waits = Waits(Vec::new());
+        points::visit_expression(&mut body.clone(), &mut waits);
+        if waits.0.is_empty() {
+            self.give_way(name)?;
+            self.begin(name, None)?;
+            return self.atomically(&|machine| machine.eval(body));
+        }
+        // Others run in the middle of a wait, so the step starts there.
+        let points = waits.0.iter().map(|span| ((span.start().line, span.start().column), name.into())).collect();
+        self.in_frame(Frame { points: Rc::new(points), ..self.frame.clone() }, |machine| machine.eval(body))
+    }
+
+    pub(super) fn awaited(&mut self, awaited: &'a syn::ExprAwait) -> Flow<'a> {
+        self.blame(&awaited.await_token);
+        self.hole("an `await`")
+    }
+
+    /// Gives every variable the value that it has at the start of a turn.
+    pub(crate) fn refresh(&mut self) -> Flow<'a, ()> {
+        for (place, name) in self.scheduling.variables.clone() {
+            let variable = Term::leaf(Head::Variable(name, self.state.turn.number));
+            self.write(&place, Value::Data(variable, self.type_of(&self.read(&place))))?;
+        }
+        Ok(())
+    }
+
+    fn pause(&mut self, label: &str) -> Flow<'a, ()> {
+        self.refuse_joining()?;
+        if self.scheduling.actor.is_none() {
+            return self.stop(Stop::Blocked);
+        }
+        let mut keeper = Keeper { key: DefaultHasher::new(), turn: self.state.turn.number + 1, locals: Vec::new(), slots: Vec::new(), name: "".into() };
+        (&self.route, address(self.site.syntax)).hash(&mut keeper.key);
+        self.state.live.iter().for_each(|slot| keeper.reach(*slot, self.scheduling.shared));
+        let (locks, mut kept) = (self.locks(), Vec::new());
+        while let Some(slot) = keeper.slots.get(kept.len()).map(|slot| self.state.slots[*slot].clone()) {
+            keeper.name = slot.name.clone();
+            kept.push(keeper.keep(self, &slot.value, slot.role == Role::Mutable));
+        }
+        if self.state.turn.number == self.scheduling.turn {
+            let locks = locks.iter().map(|(place, access)| (self.lock_name(place), self.holding_of(place, *access))).collect();
+            let is_inside_call = !self.state.turn.operations.is_empty() && self.state.turn.entered.is_none();
+            return Err(Jump::Paused(Rc::new(Pause { key: keeper.key.finish(), label: label.into(), locals: keeper.locals, locks, is_inside_call })));
+        }
+        keeper.slots.iter().zip(kept).for_each(|(slot, value)| self.set_slot(*slot, value));
+        let turn = &mut self.state.turn;
+        (turn.number, turn.event, turn.is_spent, turn.is_fault) = (turn.number + 1, None, false, false);
+        turn.entered.iter_mut().flatten().for_each(|(_, value)| *value = None);
+        (self.state.conditions, self.state.facts, self.state.lines) = Default::default();
+        self.search.stops.clear();
+        self.refresh()
+    }
+
+    /// The locks whose guards are in scope.
+    fn locks(&self) -> Vec<(Place, Access)> {
+        let mut locks = Vec::new();
+        for slot in &self.state.live {
+            self.state.slots[*slot].value.any(&mut |part| {
+                locks.extend(if let Value::Guard(place, access) = part { Some((self.real(place), *access)) } else { None });
+                false
+            });
+        }
+        locks
+    }
+
+    /// The fields on the way to a place.
+    fn lock_name(&self, place: &Place) -> Name {
+        let (place, mut names) = (self.real(place), Vec::new());
+        for (at, step) in place.path.iter().enumerate() {
+            let ty = self.type_of(&self.read(&Place { slot: place.slot, path: place.path[..at].to_vec() }));
+            if let (Step::Part(variant, field), Some(adt)) = (step, self.adt_of(&ty).filter(|adt| !adt.derives("Transparent"))) {
+                names.push(adt.variants[*variant].fields[*field].ident.as_ref().map_or(field.to_string(), name_of));
+            }
+        }
+        let is_first = (0..place.slot).all(|slot| self.state.slots[slot].name != self.state.slots[place.slot].name);
+        names.extend((!is_first || names.is_empty()).then(|| place.slot.to_string()));
+        names.join(".").into()
+    }
+
+    /// A term that differs for any two locks or condition variables.
+    fn identity(&self, place: &Place) -> Term {
+        let keys = self.real(place).path.into_iter().filter_map(|step| if let Step::Key(key) = step { Some(key) } else { None });
+        let (name, keys) = (Term::string(&self.lock_name(place)), keys.collect::<Vec<_>>());
+        if keys.is_empty() { name } else { name.concat(&Term::call("ToString", [&Term::new(Head::Seq, keys)])) }
+    }
+
+    fn holding_of(&self, place: &Place, access: Access) -> Term {
+        Term::new(Head::Seq, [self.identity(place), Term::string(if access == Access::Shared { "read" } else { "write" })])
+    }
+
+    fn is_taken(&mut self, place: &Place, access: Access) -> Term {
+        let conflicts = |other: Access| access == Access::Exclusive || other == Access::Exclusive;
+        let place = self.real(place);
+        let same = |other: &Place| {
+            let steps = place.path.iter().zip(&other.path).map(|steps| match steps {
+                (Step::Key(one), Step::Key(other)) => one.equals(other),
+                (one, other) => Term::bool(one == other),
+            });
+            Term::new(Head::And, steps.chain([Term::bool(place.slot == other.slot && place.path.len() == other.path.len())]))
+        };
+        let own = Term::new(Head::Or, self.locks().iter().filter(|(_, other)| conflicts(*other)).map(|(other, _)| same(other)));
+        let Some(actors) = self.scheduling.actors.clone().filter(|_| self.scheduling.contended.contains(&self.lock_name(&place))) else { return own };
+        let (other, held) = (Term::bound(self.level), Term::leaf(Head::Variable(HELD.into(), self.state.turn.number)));
+        let kinds = [Access::Exclusive, Access::Shared].into_iter().filter(|kind| conflicts(*kind));
+        let holds = Term::new(Head::Or, kinds.map(|kind| self.holding_of(&place, kind).is_in(&held.at(&other))));
+        let is_another = self.scheduling.actor.as_ref().map_or(Term::bool(true), |actor| other.equals(actor).not());
+        own.or(&Term::bind(Binder::Exists, self.level, "other", &actors, &is_another.and(&holds)))
+    }
+
+    /// Goes on once `is_taken` gives false. What the turn has done until then is a step of its own.
+    fn wait_while(&mut self, is_taken: &Value<'a>) -> Flow<'a, ()> {
+        let ask = |machine: &mut Self| machine.apply(is_taken, Vec::new()).and_then(|taken| machine.term(&taken));
+        let (mut taken, number) = (ask(self)?, self.state.turn.number);
+        if self.scheduling.is_observing {
+            return Ok(());
+        }
+        let is_changed = |(place, name): &(Place, Name)| !self.encode(&self.read(place)).is_ok_and(|now| now == Term::leaf(Head::Variable(name.clone(), number)));
+        if self.takes_steps() && !taken.is_literal() && self.scheduling.variables.iter().any(is_changed) && self.branch(&taken)? {
+            self.pause("locked")?;
+            taken = ask(self)?;
+        }
+        self.require(&taken.not(), Stop::Blocked)
+    }
+
+    pub(crate) fn observing<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let was_observing = std::mem::replace(&mut self.scheduling.is_observing, true);
+        let result = work(self);
+        self.scheduling.is_observing = was_observing;
+        result
+    }
+
+    pub(super) fn step_native(&mut self, name: &str, args: &[Value<'a>]) -> Flow<'a> {
+        let point = self.site.point.clone().filter(|_| self.takes_steps());
+        let access = |exclusive: &Value<'a>| if matches!(exclusive, Value::Data(term, _) if term.as_bool() == Some(true)) { Access::Exclusive } else { Access::Shared };
+        let number = |term| Value::Data(term, Kind::Int(Width::USIZE).ty());
+        match (name, args) {
+            ("arrive", []) => point.map_or(Ok(()), |point| self.give_way(&point))?,
+            ("begin", []) => point.map_or(Ok(()), |point| self.begin(&point, self.state.turn.operations.last().copied()))?,
+            ("give_way", []) => self.give_way("")?,
+            ("spend", []) if self.takes_steps() => self.begin("", None)?,
+            ("spend", []) => {}
+            ("pause", []) if point.is_none() => return self.hole("a wait must stand in an `#[operation]`, where the scheduler sees it"),
+            ("pause", []) => self.pause(&point.unwrap_or_default())?,
+            ("fault", []) => self.state.turn.is_fault = true,
+            ("wait_while", [is_taken]) => self.wait_while(is_taken)?,
+            ("assume", [condition]) => self.known(condition).and_then(|condition| self.require(&condition, Stop::Blocked))?,
+            ("is_taken", [Value::Ref(place), exclusive]) => return Ok(boolean(self.is_taken(place, access(exclusive)))),
+            ("guard", [Value::Ref(place), exclusive]) => return Ok(Value::Guard(place.clone(), access(exclusive))),
+            ("identity", [Value::Ref(place)]) => return Ok(Value::Data(self.identity(place), Kind::Str.ty())),
+            ("observe", [work]) => return self.observing(|machine| machine.apply(work, Vec::new())),
+            ("is_setting_up", []) => return Ok(boolean(Term::bool(self.scheduling.is_setting_up))),
+            ("driver", []) => return Ok(self.scheduling.driver.clone().unwrap_or(Value::Gone)),
+            ("actor", []) => return self.scheduling.actor.clone().map_or_else(|| self.stop(Stop::Blocked), |actor| Ok(number(actor))),
+            ("here", []) => {
+                self.scheduling.declarations.push(self.location());
+                return Ok(number(Term::int(self.scheduling.declarations.len() as i128 - 1)));
+            }
+            ("cell", [name, value]) => {
+                let name = self.written_text(name)?;
+                let place = self.allocate(&name, Role::Mutable, value.clone());
+                self.state.pinned = self.state.slots.len();
+                return Ok(Value::Ref(place));
+            }
+            ("pick", [name, options]) => {
+                let (name, set) = (self.written_text(name)?, self.known(options)?);
+                let picked = self.pick(&name, &set);
+                return Ok(self.data(picked, self.types.arg(&self.type_of(options), 0)));
+            }
+            ("instance", [nodes, id]) => return self.instance(nodes, id),
+            _ => return self.baffled(args.first().unwrap_or(&Value::Gone)),
+        }
+        Ok(unit())
+    }
+
+    /// The node with this id, among pairs of an id and an owned node.
+    fn instance(&mut self, nodes: &Value<'a>, id: &Value<'a>) -> Flow<'a> {
+        let Value::Parts(_, _, nodes) = self.read_through(nodes) else { return self.baffled(nodes) };
+        let mut table = None;
+        for node in nodes.iter() {
+            let (own_id, object) = (self.project(node, &Step::Part(0, 0)), self.project(&self.project(node, &Step::Part(0, 1)), &Step::Part(0, 0)));
+            let (own_id, object) = (self.known(&own_id)?, self.target(&object));
+            table = Some(self.real(&object)).filter(|place| place.path == [Step::Key(own_id)]);
+            if table.is_none() {
+                break;
+            }
+        }
+        match table {
+            Some(table) => Ok(Value::Ref(Place::of(table.slot).then(Step::Key(self.known(id)?)))),
+            None => self.hole("each node of a cluster needs the cluster's id for it as its `#[specula::state(id = ..)]`"),
+        }
+    }
+}
+
+/// Parts what an actor has at a pause into the shape, which goes into the key, and the locals.
+struct Keeper {
+    key: DefaultHasher,
+    turn: usize,
+    locals: Vec<(Name, Term)>,
+    /// The actor's own slots that can be reached, in the order in which they were.
+    slots: Vec<usize>,
+    name: Name,
+}
+
+impl Keeper {
+    fn reach(&mut self, slot: usize, shared: usize) {
+        if slot >= shared && !self.slots.contains(&slot) {
+            self.slots.push(slot);
+        }
+        self.slots.iter().position(|known| *known == slot).ok_or(slot).hash(&mut self.key);
+    }
+
+    fn local(&mut self, term: &Term, may_change: bool) -> Term {
+        if term.is_literal() && !may_change {
+            term.hash(&mut self.key);
+            return term.clone();
+        }
+        let names = (1..).map(|number| if number == 1 { self.name.clone() } else { format!("{}_{number}", self.name).into() });
+        let name = names.into_iter().find(|name| self.locals.iter().all(|(used, _)| used != name)).unwrap_or_default();
+        name.hash(&mut self.key);
+        self.locals.push((name.clone(), term.clone()));
+        Term::leaf(Head::Local(name, self.turn))
+    }
+
+    fn place(&mut self, machine: &Machine<'_>, place: &Place) -> Place {
+        self.reach(place.slot, machine.scheduling.shared);
+        let steps = place.path.iter().map(|step| match step {
+            Step::Key(key) => Step::Key(self.local(key, false)),
+            Step::Part(variant, field) => {
+                (variant, field).hash(&mut self.key);
+                step.clone()
+            }
+            Step::Columns => Step::Columns,
+        });
+        Place { slot: place.slot, path: steps.collect() }
+    }
+
+    fn keep<'a>(&mut self, machine: &Machine<'a>, value: &Value<'a>, may_change: bool) -> Value<'a> {
+        match (value, machine.encode(value)) {
+            (Value::Data(_, ty), Ok(term)) => return Value::Data(self.local(&term, may_change), ty.clone()),
+            (Value::Parts(ty, ..), Ok(term)) if may_change => return Value::Data(self.local(&term, true), ty.clone()),
+            _ => std::mem::discriminant(value).hash(&mut self.key),
+        }
+        match value {
+            Value::Parts(ty, variant, parts) => {
+                (variant, parts.len()).hash(&mut self.key);
+                Value::Parts(ty.clone(), *variant, parts.iter().map(|part| self.keep(machine, part, may_change)).collect())
+            }
+            Value::Ref(place) => Value::Ref(self.place(machine, place)),
+            Value::Guard(place, access) => Value::Guard(self.place(machine, place), *access),
+            Value::Code(code) => {
+                if let Code::Closure(closure, frame) = &**code {
+                    address(*closure).hash(&mut self.key);
+                    frame.names.slots().for_each(|slot| self.reach(slot, machine.scheduling.shared));
+                }
+                value.clone()
+            }
+            _ => value.clone(),
+        }
+    }
+}

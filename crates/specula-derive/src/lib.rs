@@ -1,0 +1,111 @@
+//! Derives a TLA+ model from annotated Rust. It builds nothing and prints nothing.
+//!
+//! [`derive`] runs a driver on symbolic values. Its set-up gives `Init`, each path through each of its moves a
+//! disjunct of an action, and each invariant a formula. What cannot be derived exactly is a [`Hole`].
+
+mod eval;
+mod model;
+mod program;
+mod term;
+mod types;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use specula_source::index::{Cfg, Function, Index, Location};
+
+pub enum Driver<'i> {
+    Declared(&'i Function),
+    /// The text of a driver function that calls each action over its argument domains. Its model takes any
+    /// arguments and starts from any state, so the traces of tests can be held against it too.
+    Generated(&'i str),
+}
+
+pub struct Request<'i> {
+    pub index: &'i Index,
+    pub cfg: &'i Cfg,
+    /// The name of the model.
+    pub name: &'i str,
+    pub driver: Driver<'i>,
+    /// Comments name files from here.
+    pub root: &'i Path,
+    /// Limits that a person has set, by the names that [`Bound`] has.
+    pub bounds: &'i BTreeMap<String, u64>,
+}
+
+/// Code that the model does not describe. The paths that reach it are left out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Hole {
+    pub location: Location,
+    pub reason: String,
+    /// The step or the invariant that reaches it.
+    pub within: String,
+}
+
+#[derive(Debug)]
+pub enum Failure {
+    /// The driver's set-up has a hole, so there is no initial state.
+    SetUp(Hole),
+    Invariant(Hole),
+    /// A limit has a name that nothing in the model has. These are the names that it could have.
+    UnknownBound(String, Vec<String>),
+}
+
+/// A limit on a number, or on the size of a collection, that would grow without one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Bound {
+    pub name: String,
+    pub limit: u64,
+    pub is_default: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// With what it returns, if that is known and not `()`.
+    Returns(Option<String>),
+    Panics(String),
+    Hole(String),
+}
+
+/// One way through a step. The formulas are TLA+.
+#[derive(Clone, Debug)]
+pub struct StepPath {
+    pub requires: Vec<String>,
+    pub ensures: Vec<String>,
+    pub outcome: Outcome,
+    /// Where it ends.
+    pub location: Location,
+    /// The lines of the statements that it runs.
+    pub lines: Vec<Location>,
+}
+
+/// An action of the model.
+#[derive(Clone, Debug)]
+pub struct Step {
+    /// As traces name it.
+    pub name: String,
+    pub operator: String,
+    pub parameters: Vec<String>,
+    pub location: Location,
+    pub paths: Vec<StepPath>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Derived {
+    /// The name of the module.
+    pub name: String,
+    pub module: String,
+    pub cfg: String,
+    pub steps: Vec<Step>,
+    pub holes: Vec<Hole>,
+    pub bounds: Vec<Bound>,
+}
+
+/// The index must have been read on this thread, since spans are kept by thread.
+pub fn derive(request: &Request<'_>) -> Result<Derived, Failure> {
+    with_stack(|| model::derive(request))
+}
+
+fn with_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(1 << 20, 16 << 20, work)
+}
