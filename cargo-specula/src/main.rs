@@ -2,6 +2,7 @@
 
 mod check;
 mod explain;
+mod model;
 mod render;
 mod selection;
 mod setup;
@@ -32,6 +33,10 @@ enum Command {
     Check(check::Args),
     /// Show one finding of the last check, step by step, on Rust lines.
     Explain(explain::Args),
+    /// Print the TLA+ of a model.
+    Model(model::ModelArgs),
+    /// Print each action's paths, with what each requires and ensures.
+    Paths(model::PathsArgs),
     /// Add the dependency and the `specula` folder to a package.
     Init(selection::Args),
     /// Say what is installed, and what is amiss.
@@ -49,6 +54,8 @@ fn main() -> ExitCode {
     match command {
         Command::Check(args) => check::run(&args),
         Command::Explain(args) => explain::run(&args),
+        Command::Model(args) => model::model(&args),
+        Command::Paths(args) => model::paths(&args),
         Command::Init(args) => setup::init(&args),
         Command::Doctor(args) => setup::doctor(&args),
         Command::Trace(command) => command.run(),

@@ -9,11 +9,12 @@ mod program;
 mod term;
 mod types;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use specula_source::index::{Cfg, Function, Index, Location};
+use specula_source::index::{Function, Index, Location, StateType};
 
+#[derive(Clone, Copy)]
 pub enum Driver<'i> {
     Declared(&'i Function),
     /// The text of a driver function that calls each action over its argument domains. Its model takes any
@@ -23,9 +24,10 @@ pub enum Driver<'i> {
 
 pub struct Request<'i> {
     pub index: &'i Index,
-    pub cfg: &'i Cfg,
     /// The name of the model.
     pub name: &'i str,
+    /// The type that a generated driver is for.
+    pub state: Option<&'i StateType>,
     pub driver: Driver<'i>,
     /// Comments name files from here.
     pub root: &'i Path,
@@ -94,11 +96,17 @@ pub struct Step {
 pub struct Derived {
     /// The name of the module.
     pub name: String,
+    /// The name that was asked for.
+    pub label: String,
     pub module: String,
     pub cfg: String,
     pub steps: Vec<Step>,
     pub holes: Vec<Hole>,
     pub bounds: Vec<Bound>,
+    /// The actions and regions that some path runs, also as a part of another.
+    pub reached: BTreeSet<String>,
+    /// Its actions are the code's own, with no driver's state in them, so the traces of tests fit it too.
+    pub takes_any_call: bool,
 }
 
 /// The index must have been read on this thread, since spans are kept by thread.

@@ -128,7 +128,9 @@ impl Inference {
 
     pub(crate) fn shallow<'t>(&'t self, ty: &'t Ty) -> &'t Ty {
         match ty {
-            Ty::Open(variable) => self.settled[*variable].as_ref().map_or(ty, |settled| self.shallow(settled)),
+            Ty::Open(variable) => {
+                self.settled[*variable].as_ref().map_or(ty, |settled| self.shallow(settled))
+            }
             _ => ty,
         }
     }
@@ -169,7 +171,9 @@ impl Inference {
     /// The code compiles, so types that differ are related by a coercion, and are left as they are.
     pub(crate) fn unify(&mut self, one: &Ty, other: &Ty) {
         match (self.shallow(one).clone(), self.shallow(other).clone()) {
-            (Ty::Open(variable), ty @ Ty::Open(_)) | (ty @ Ty::Open(_), Ty::Open(variable)) if !self.is_integer[variable] => {
+            (Ty::Open(variable), ty @ Ty::Open(_)) | (ty @ Ty::Open(_), Ty::Open(variable))
+                if !self.is_integer[variable] =>
+            {
                 self.settle(variable, ty);
             }
             (Ty::Open(variable), ty) | (ty, Ty::Open(variable)) => {
@@ -196,10 +200,13 @@ impl Inference {
     pub(crate) fn may_be(&self, one: &Ty, other: &Ty) -> bool {
         match (self.shallow(one), self.shallow(other)) {
             (Ty::Of(kind, args), Ty::Of(other_kind, other_args)) => {
-                (kind == other_kind || matches!((kind, other_kind), (Kind::Vec, Kind::Array) | (Kind::Array, Kind::Vec)))
+                (kind == other_kind
+                    || matches!((kind, other_kind), (Kind::Vec, Kind::Array) | (Kind::Array, Kind::Vec)))
                     && args.iter().zip(other_args.iter()).all(|(one, other)| self.may_be(one, other))
             }
-            (open, Ty::Of(kind, _)) | (Ty::Of(kind, _), open) => !self.is_open_integer(open) || matches!(kind, Kind::Int(_)),
+            (open, Ty::Of(kind, _)) | (Ty::Of(kind, _), open) => {
+                !self.is_open_integer(open) || matches!(kind, Kind::Int(_))
+            }
             _ => true,
         }
     }

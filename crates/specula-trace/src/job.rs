@@ -32,6 +32,8 @@ wire_struct! {
         pub actions: Vec<String>,
         /// The property that should be broken at the end.
         pub oracle: Option<String>,
+        /// Each step is a whole move, and has the name of its last event.
+        pub by_moves: bool,
     }
 }
 

@@ -58,6 +58,8 @@ pub struct ModelConfig {
     pub ignore_tests: Vec<String>,
     pub max_depth: Option<usize>,
     pub max_states: Option<NonZero<u64>>,
+    /// For a derived model: the greatest value of a number, or size of a collection.
+    pub bounds: BTreeMap<String, u64>,
     /// By property: the mitigation that hides its consequence.
     pub masked: BTreeMap<String, String>,
 }

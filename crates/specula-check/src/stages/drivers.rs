@@ -68,7 +68,8 @@ pub(super) fn run_generated(
     subject: &Subject,
     report: &mut Report,
 ) -> Fallible<Option<Driver>> {
-    let generated = match generated_driver::write(context, subject, report) {
+    let library = context.build.library.as_ref().map(|(name, _)| name.as_str());
+    let generated = match generated_driver::write(&context.index, library, subject, report) {
         Ok(generated) => generated,
         Err(cause) => {
             report.uncovered(format!(

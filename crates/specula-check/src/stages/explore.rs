@@ -117,8 +117,13 @@ pub(super) fn bounds(case: &Case<'_, '_>, outcome: &Outcome) -> Vec<String> {
     let constants = constants.filter_map(|def| {
         Some(format!("{} = {}", spec[def].name, model.evaluate(def, &[], specula_engine::At::Constant).ok()?))
     });
-    let constraints =
-        model.config().constraints.iter().chain(&model.config().action_constraints).map(|entry| {
+    let constraints = model
+        .config()
+        .constraints
+        .iter()
+        .chain(&model.config().action_constraints)
+        .filter(|_| case.loaded.derived.is_none())
+        .map(|entry| {
             let text = spec[entry.def].expr().map_or(&*entry.name, |body| spec.sources.text(body.span));
             format!("only states with {}", text.split_whitespace().collect::<Vec<_>>().join(" "))
         });
@@ -130,5 +135,6 @@ pub(super) fn bounds(case: &Case<'_, '_>, outcome: &Outcome) -> Vec<String> {
         .iter()
         .filter(|driver| driver.is_usable())
         .map(|driver| format!("driver `{}`: {}", driver.name, driver.answer.bounds.join(", ")));
-    constants.chain(constraints).chain(depth).chain(states).chain(drivers).collect()
+    let limits = case.loaded.derived.iter().flat_map(super::derived::bounds);
+    constants.chain(constraints).chain(limits).chain(depth).chain(states).chain(drivers).collect()
 }

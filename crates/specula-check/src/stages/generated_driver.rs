@@ -5,12 +5,12 @@ use std::fmt::Write;
 use heck::ToSnakeCase;
 use quote::ToTokens;
 use specula_source::annotation::ActionOptions;
-use specula_source::index::{Function, Role, StateType, TargetKind};
+use specula_source::index::{Function, Index, Role, StateType, TargetKind};
 use specula_source::signature::{Parameter, Receiver, domain_shim, is_named, parameters, words};
 use syn::Expr;
 use syn::ext::IdentExt;
 
-use super::{Context, Subject};
+use super::Subject;
 use crate::report::Report;
 
 /// With operations: so many threads, each making so many calls.
@@ -27,17 +27,17 @@ pub(super) struct Generated {
 
 /// The error says why there can be no such driver.
 pub(super) fn write(
-    context: &Context<'_>,
+    index: &Index,
+    library: Option<&str>,
     subject: &Subject,
     report: &mut Report,
 ) -> Result<Generated, String> {
-    let state =
-        subject.root_type(&context.index).ok_or("its steps belong to more than one type, or to none")?;
-    let entry_points = context.index.entry_points(&state.name);
-    let is_open = context.index.target_of(state.module).kind == TargetKind::Library
+    let state = subject.root_type(index).ok_or("its steps belong to more than one type, or to none")?;
+    let entry_points = index.entry_points(&state.name);
+    let is_open = index.target_of(state.module).kind == TargetKind::Library
         && entry_points.iter().all(|function| function.is_public);
-    let public_path = context.build.library.as_ref().zip(state.public_path.as_ref()).filter(|_| is_open);
-    let public_path = public_path.map(|((library, _), path)| format!("{library}::{}", path.join("::")));
+    let public_path = library.zip(state.public_path.as_ref()).filter(|_| is_open);
+    let public_path = public_path.map(|(library, path)| format!("{library}::{}", path.join("::")));
     if !state.has_default {
         return Err(format!("`{}` does not implement `Default`", state.name));
     }
@@ -49,12 +49,12 @@ pub(super) fn write(
     let inside = public_path.is_none().then(|| (state.name.clone(), state.module));
     let path = public_path.unwrap_or_else(|| state.name.clone());
     let writer = Writer {
-        context,
+        index,
         state,
         path: if state.item.generics.params.is_empty() { path } else { format!("<{path}>") },
     };
     let mut calls = Vec::new();
-    for function in subject.functions(&context.index).filter(|function| !function.steps.is_empty()) {
+    for function in subject.functions(index).filter(|function| !function.steps.is_empty()) {
         // One that only other steps call needs no call of its own.
         if !function.is_public
             && !function.in_trait_impl
@@ -81,7 +81,7 @@ pub(super) fn write(
 }
 
 struct Writer<'a> {
-    context: &'a Context<'a>,
+    index: &'a Index,
     state: &'a StateType,
     path: String,
 }
@@ -227,6 +227,6 @@ impl Writer<'_> {
     fn is_recordable(&self, word: &str) -> bool {
         const KNOWN: &str = "bool char u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize str String static Option Result Vec VecDeque \
             BTreeSet BTreeMap HashSet HashMap Box < > , ; & '";
-        KNOWN.split(' ').any(|known| known == word) || self.context.index.state_type(word).is_some()
+        KNOWN.split(' ').any(|known| known == word) || self.index.state_type(word).is_some()
     }
 }

@@ -2,6 +2,7 @@
 
 mod build;
 mod conform;
+mod derived;
 mod drivers;
 mod explore;
 mod findings;
@@ -83,8 +84,10 @@ fn check_package(package: &Package<'_>, options: &Options<'_>, report: &mut Repo
     let context =
         Context { package, options, locator: &package.project.locator, settings, build, index, scratch };
     let subjects = Subject::discover(package, &context.index)?;
-    let models =
-        subjects.iter().map(|subject| subject.load(package, &context.index)).collect::<Fallible<Vec<_>>>()?;
+    let models = subjects
+        .iter()
+        .map(|subject| subject.written().map_or(Ok(None), |_| subject.load(package, &context.index)))
+        .collect::<Fallible<Vec<_>>>()?;
     gaps::refuse_unseen_wake_ups(&context)?;
     if subjects.is_empty() {
         report.uncovered(format!("`{}` has no marked steps", package.name()));
@@ -130,14 +133,7 @@ fn check_subject(
     let mut suspects = Vec::new();
     let outcome = match loaded {
         Some(loaded) => check_model(context, subject, loaded, drivers, tests, &mut suspects, report),
-        None => {
-            let problem = Problem::new(
-                Verdict::Weak,
-                "no-model",
-                format!("`{}` has no model, so only seeded runs were tried", subject.name),
-            );
-            Err(problem.at(subject.location(context)).help("write one in a folder under `specula/`").into())
-        }
+        None => check_derived(context, subject, drivers, tests, &mut suspects, report),
     };
     findings::add_from_seeded_runs(drivers, &mut suspects);
     gaps::list(context, subject, drivers, report);
@@ -146,6 +142,45 @@ fn check_subject(
         report.findings.push(finding);
     }
     outcome
+}
+
+fn check_derived<'d>(
+    context: &Context<'_>,
+    subject: &Subject,
+    drivers: &[&'d Driver],
+    tests: &[Trace],
+    suspects: &mut Vec<findings::Suspect<'d>>,
+    report: &mut Report,
+) -> Fallible<()> {
+    if drivers.is_empty() {
+        return Err(subject.without_driver(context.package, &context.index).into());
+    }
+    let mut models = Vec::new();
+    for driver in drivers {
+        let loaded = derived::load(context, subject, &driver.source, drivers.len() > 1)?;
+        let takes_any_call = loaded.derived.as_ref().is_some_and(|derived| derived.takes_any_call);
+        if !takes_any_call && !tests.is_empty() {
+            report.uncovered(format!(
+                "the traces of tests are not held against `{}`, whose steps are those of its driver",
+                subject.name
+            ));
+        }
+        check_model(
+            context,
+            subject,
+            &loaded,
+            &[driver],
+            if takes_any_call { tests } else { &[] },
+            suspects,
+            report,
+        )?;
+        models.extend(loaded.derived);
+    }
+    models.iter().for_each(|model| derived::list_holes(context, model, report));
+    if suspects.is_empty() && models.iter().all(|model| model.holes.is_empty()) {
+        derived::require_reached(context, subject, &models.iter().collect::<Vec<_>>(), report);
+    }
+    Ok(())
 }
 
 fn check_model<'d>(
@@ -162,10 +197,19 @@ fn check_model<'d>(
     let mut case = Case { context, subject, loaded, drivers, matcher };
     let traces: Vec<_> =
         tests.iter().chain(drivers.iter().flat_map(|driver| &driver.answer.traces)).collect();
+    let modelled: Vec<_> =
+        traces.iter().filter(|_| loaded.derived.is_some()).map(|trace| derived::as_modelled(trace)).collect();
+    let traces = if loaded.derived.is_some() { modelled.iter().collect() } else { traces };
+    let has_holes = loaded.derived.as_ref().is_some_and(|derived| !derived.holes.is_empty());
     let known_problems = report.problems.len();
     names::compare(&case, &traces, report);
     (context.options.progress)(&format!("validating {} traces against {}", traces.len(), subject.name));
     let conformance = conform::validate(&mut case, &traces, report);
+    // A trace that runs into a hole cannot be followed further, and the hole is what is wrong.
+    let later = report.problems.split_off(known_problems);
+    report
+        .problems
+        .extend(later.into_iter().filter(|problem| !has_holes || problem.code != "trace-rejected"));
     let agrees =
         report.problems[known_problems..].iter().all(|problem| problem.verdict > Verdict::Disagreement);
 
@@ -174,14 +218,14 @@ fn check_model<'d>(
     // A bug cuts runs and searches short, so what they then leave out says nothing.
     let ran_fully =
         agrees && suspects.is_empty() && drivers.iter().all(|driver| driver.answer.failures.is_empty());
-    if ran_fully {
+    if ran_fully && !has_holes {
         names::require_exercised(&case, &conformance, &outcome, report);
         vacuity::require_breakable(&case, report)?;
         vacuity::list_untaken_branches(&case, &outcome, report);
     }
     let config = loaded.model.config();
     report.models.push(ModelSummary {
-        name: subject.name.clone(),
+        name: loaded.derived.as_ref().map_or(&subject.name, |derived| &derived.label).clone(),
         package: context.package.name().to_owned(),
         origin: loaded.origin,
         cached: false,

@@ -15,7 +15,9 @@ use super::subjects::STEPS_OF_DRIVERS;
 use crate::report::{Problem, Report, Verdict};
 
 pub(super) fn compare(case: &Case<'_, '_>, traces: &[&Trace], report: &mut Report) {
-    compare_actions(case, traces, report);
+    if case.loaded.derived.is_none() {
+        compare_actions(case, traces, report);
+    }
     compare_invariants(case, report);
     list_unmapped(case, traces, report);
 }
@@ -106,7 +108,8 @@ fn compare_invariants(case: &Case<'_, '_>, report: &mut Report) {
     let in_model = |name: &str| {
         config.invariants.iter().chain(&config.properties).any(|entry| same_name(&entry.name, name))
     };
-    if config.invariants.is_empty() && config.properties.is_empty() {
+    let is_ours = |name: &str| case.loaded.derived.is_some() && name == NO_PANIC;
+    if config.invariants.iter().all(|entry| is_ours(&entry.name)) && config.properties.is_empty() {
         let problem = Problem::new(
             Verdict::Weak,
             "no-invariant",

@@ -193,6 +193,7 @@ fn plan(case: &Case<'_, '_>, behavior: &Behavior) -> Plan {
         steps: behavior.steps.iter().map(step).collect(),
         actions,
         oracle: None,
+        by_moves: case.loaded.derived.is_some(),
     }
 }
 

@@ -222,7 +222,8 @@ fn text(context: &Context<'_>, finding: &Finding, access: &Access, witness: &Wit
     for (made, steps) in witness.moves.iter().zip(steps::of_witness(context, witness)) {
         text += &lines(made, &steps);
     }
-    let functions = witness.moves.iter().flat_map(|made| &made.events).map(|event| event.site.function_as_marked());
+    let functions =
+        witness.moves.iter().flat_map(|made| &made.events).map(|event| event.site.function_as_marked());
     let involved: BTreeSet<_> = functions.filter(|function| !function.is_empty()).collect();
     _ = writeln!(
         text,

@@ -46,11 +46,12 @@ pub struct Loaded {
     pub origin: Origin,
     /// The actions for which the code records nothing.
     pub hidden: Vec<DefId>,
+    pub derived: Option<specula_derive::Derived>,
 }
 
 impl Loaded {
     pub fn new(model: Model, origin: Origin) -> Loaded {
-        Loaded { model, origin, hidden: Vec::new() }
+        Loaded { model, origin, hidden: Vec::new(), derived: None }
     }
 
     pub(super) fn problem(&self, locator: &Locator, error: &specula_engine::Error) -> Problem {
@@ -66,7 +67,7 @@ impl Subject {
             .collect();
         let mut subjects = Vec::new();
         for folder in &folders {
-            subjects.push(Subject::written(package, index, folder, folders.len() == 1)?);
+            subjects.push(Subject::of_folder(package, index, folder, folders.len() == 1)?);
         }
         if subjects.iter().any(|subject| subject.types.is_none()) {
             return Ok(subjects);
@@ -107,7 +108,7 @@ impl Subject {
         Ok(subjects)
     }
 
-    fn written(package: &Package<'_>, index: &Index, folder: &Path, is_alone: bool) -> Fallible<Subject> {
+    fn of_folder(package: &Package<'_>, index: &Index, folder: &Path, is_alone: bool) -> Fallible<Subject> {
         let config = package.model_config(folder)?;
         let shown = package.project.locator.relative(folder);
         let stem = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
@@ -118,6 +119,7 @@ impl Subject {
             .collect();
         let name = match (&config.module, configured.as_slice()) {
             (Some(module), _) | (None, [module]) => module.clone(),
+            (None, []) if folder.join("model.toml").exists() => stem(folder).replace('-', "_"),
             (None, []) => {
                 return Err(Problem::error("model", format!("{shown} has no .cfg file"))
                     .help("a model is `Name.tla` with `Name.cfg` beside it")
@@ -151,13 +153,20 @@ impl Subject {
                 return Err(problem.help("name the model after its type, or list the types in its model.toml: `types = [\"..\"]`").into());
             }
         };
-        let written = Some(folder.join(format!("{name}.tla")));
+        // A folder with no cfg only configures the derived model.
+        let written =
+            (config.module.is_some() || !configured.is_empty()).then(|| folder.join(format!("{name}.tla")));
+        let types = types.or(namesake.filter(|_| written.is_none()).map(|state| vec![state.name.clone()]));
+        let name = namesake.filter(|_| written.is_none()).map_or(name, |state| state.name.clone());
         Ok(Subject { name, types: types.map(|types| with_inner_types(index, types)), written, config })
     }
 
-    /// `None` if there is no model.
+    /// The written model, or else the first that can be derived without a build.
     pub fn load(&self, package: &Package<'_>, index: &Index) -> Fallible<Option<Loaded>> {
-        let Some(root) = &self.written else { return Ok(None) };
+        let Some(root) = &self.written else {
+            let derived = self.derive_all(package, index).ok().and_then(|all| all.into_iter().next());
+            return derived.map(|derived| self.load_derived(package, derived)).transpose();
+        };
         self.load_files(package, index, &Loader::new(), root, Origin::Written).map(Some)
     }
 
@@ -206,10 +215,15 @@ impl Subject {
         let host = Host { directory: root.parent().unwrap_or(root).to_owned(), ..Host::default() };
         let model = Model::new(spec, &cfg, ModelOptions { actions, host })
             .map_err(|error| locator.diagnostic(&sources, &error.to_diagnostic()))?;
-        Ok(Loaded { model, origin, hidden })
+        Ok(Loaded { model, origin, hidden, derived: None })
     }
 
-    fn has_type(&self, name: &str) -> bool {
+    /// The root module of a written model.
+    pub fn written(&self) -> Option<&Path> {
+        self.written.as_deref()
+    }
+
+    pub(super) fn has_type(&self, name: &str) -> bool {
         self.types.as_ref().is_none_or(|types| types.contains(name))
     }
 

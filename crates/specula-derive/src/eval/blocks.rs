@@ -37,10 +37,13 @@ impl<'a> Machine<'a> {
     }
 
     pub(super) fn control(&mut self, expression: &'a Expr) -> Flow<'a> {
-        let given = |machine: &mut Self, value: &'a Option<Box<Expr>>| value.as_ref().map_or(Ok(unit()), |value| machine.eval(value));
+        let given = |machine: &mut Self, value: &'a Option<Box<Expr>>| {
+            value.as_ref().map_or(Ok(unit()), |value| machine.eval(value))
+        };
         let value = match expression {
             Expr::Block(it) => match &it.label {
-                Some(label) => self.labelled(&[&format!("{BREAK}{}", label.name.ident)], |machine| machine.block(&it.block)),
+                Some(label) => self
+                    .labelled(&[&format!("{BREAK}{}", label.name.ident)], |machine| machine.block(&it.block)),
                 None => self.block(&it.block),
             },
             Expr::Const(it) => self.block(&it.block),
@@ -54,7 +57,9 @@ impl<'a> Machine<'a> {
             Expr::While(it) => self.repeat(it.label.as_ref(), Some(&it.cond), &it.body),
             Expr::Loop(it) => self.repeat(it.label.as_ref(), None, &it.body),
             Expr::Return(it) => given(self, &it.expr).and_then(|value| self.jump(RETURN, None, value)),
-            Expr::Break(it) => given(self, &it.expr).and_then(|value| self.jump(BREAK, it.label.as_ref(), value)),
+            Expr::Break(it) => {
+                given(self, &it.expr).and_then(|value| self.jump(BREAK, it.label.as_ref(), value))
+            }
             Expr::Continue(it) => self.jump(CONTINUE, it.label.as_ref(), unit()),
             Expr::Try(it) => self.question_mark(it),
             Expr::Yield(it) if self.in_library() => {
@@ -88,7 +93,8 @@ impl<'a> Machine<'a> {
                 Ok(self.condition(&it.left)? && self.condition(&it.right)?)
             }
             _ => {
-                let value = self.scoped(|machine| machine.eval(condition).map(|value| machine.snapshot(&value)))?;
+                let value =
+                    self.scoped(|machine| machine.eval(condition).map(|value| machine.snapshot(&value)))?;
                 self.blame(condition);
                 let truth = self.known(&value)?;
                 self.branch(&truth)
@@ -103,8 +109,13 @@ impl<'a> Machine<'a> {
             let mut is_taken = false;
             let value = self.scoped(|machine| {
                 // The compiler has checked that the last arm takes whatever is left.
-                let fits = if at + 1 == arms.len() { machine.bind(&arm.pat, &subject).map(|()| true) } else { machine.try_bind(&arm.pat, &subject) }?;
-                is_taken = fits && arm.guard.as_ref().map_or(Ok(true), |(_, guard)| machine.condition(guard))?;
+                let fits = if at + 1 == arms.len() {
+                    machine.bind(&arm.pat, &subject).map(|()| true)
+                } else {
+                    machine.try_bind(&arm.pat, &subject)
+                }?;
+                is_taken =
+                    fits && arm.guard.as_ref().map_or(Ok(true), |(_, guard)| machine.condition(guard))?;
                 if !is_taken {
                     return Ok(unit());
                 }
@@ -158,7 +169,13 @@ impl<'a> Machine<'a> {
         self.frame.scope = self.program.scope_of(block).unwrap_or(outer);
         let flow = self.scoped(|machine| {
             let mut last = unit();
-            for (at, statement) in block.stmts.iter().enumerate().filter(|(_, it)| machine.program.keeps(attributes(it))).collect::<Vec<_>>() {
+            for (at, statement) in block
+                .stmts
+                .iter()
+                .enumerate()
+                .filter(|(_, it)| machine.program.keeps(attributes(it)))
+                .collect::<Vec<_>>()
+            {
                 last = machine.statement(statement, at + 1 == block.stmts.len())?.unwrap_or(last);
             }
             Ok(last)
@@ -199,9 +216,13 @@ impl<'a> Machine<'a> {
 
     fn declaration(&mut self, local: &'a Local) -> Flow<'a, ()> {
         let Some(init) = &local.init else {
-            let (pattern, written) = if let Pat::Type(it) = &local.pat { (&*it.pat, Some(&it.ty)) } else { (&local.pat, None) };
-            let Pat::Ident(binding) = pattern else { return self.hole("a pattern that is declared without a value") };
-            let (name, ty) = (name_of(&binding.ident), self.types.open((self.frame.context, address(local), 3), false));
+            let (pattern, written) =
+                if let Pat::Type(it) = &local.pat { (&*it.pat, Some(&it.ty)) } else { (&local.pat, None) };
+            let Pat::Ident(binding) = pattern else {
+                return self.hole("a pattern that is declared without a value");
+            };
+            let (name, ty) =
+                (name_of(&binding.ident), self.types.open((self.frame.context, address(local), 3), false));
             if let Some(written) = written.map(|written| self.lower(written)) {
                 self.types.unify(&ty, &written);
             }
@@ -213,7 +234,9 @@ impl<'a> Machine<'a> {
         };
         let mark = self.state.live.len();
         let subject = match &*init.expr {
-            Expr::If(_) | Expr::Match(_) | Expr::Call(_) | Expr::MethodCall(_) if self.merges && !self.in_library() => {
+            Expr::If(_) | Expr::Match(_) | Expr::Call(_) | Expr::MethodCall(_)
+                if self.merges && !self.in_library() =>
+            {
                 let value = self.joined(&|machine| machine.scoped(|machine| machine.eval(&init.expr)))?;
                 self.temporary(value)
             }

@@ -40,19 +40,30 @@ impl<'a> Machine<'a> {
             _ => match self.program.resolve(self.frame.scope, path) {
                 Resolved::Item(Definition::Function(function), 0) => return Named::Function(function),
                 Resolved::Item(Definition::Constant(constant), 0) => return Named::Constant(constant),
-                Resolved::Item(Definition::Adt(_) | Definition::Alias(..), 0) => return Named::Constructor(self.lower_prefix(path, 0), 0),
+                Resolved::Item(Definition::Adt(_) | Definition::Alias(..), 0) => {
+                    return Named::Constructor(self.lower_prefix(path, 0), 0);
+                }
                 Resolved::Item(Definition::Variant(_, variant), 0) => {
-                    let trailing = usize::from(path.segments.len() > 1 && path.segments[path.segments.len() - 1].arguments.is_none());
+                    let trailing = usize::from(
+                        path.segments.len() > 1 && path.segments[path.segments.len() - 1].arguments.is_none(),
+                    );
                     return Named::Constructor(self.lower_prefix(path, trailing), variant);
                 }
                 Resolved::Item(Definition::Trait(..), 1) => return Named::OfTrait(last),
-                Resolved::Item(Definition::Adt(_) | Definition::Alias(..), 1) | Resolved::Builtin(.., 1) => self.lower_prefix(path, 1),
-                Resolved::Erased(1) if ["new", "pin", "from"].contains(&last.as_str()) => return Named::Identity,
+                Resolved::Item(Definition::Adt(_) | Definition::Alias(..), 1) | Resolved::Builtin(.., 1) => {
+                    self.lower_prefix(path, 1)
+                }
+                Resolved::Erased(1) if ["new", "pin", "from"].contains(&last.as_str()) => {
+                    return Named::Identity;
+                }
                 Resolved::Erased(1) if last == "default" => return Named::OfTrait(last),
                 _ => return Named::Unknown,
             },
         };
-        let variant = self.adt_of(&ty).filter(|adt| adt.is_enum).and_then(|adt| adt.variants.iter().position(|variant| *variant.name == last));
+        let variant = self
+            .adt_of(&ty)
+            .filter(|adt| adt.is_enum)
+            .and_then(|adt| adt.variants.iter().position(|variant| *variant.name == last));
         match variant {
             Some(variant) => Named::Constructor(ty, variant),
             None => Named::Member(ty, last),
@@ -62,7 +73,10 @@ impl<'a> Machine<'a> {
     pub(super) fn path_value(&mut self, path: &'a ExprPath) -> Flow<'a> {
         match self.constant_value(path.qself.as_ref(), &path.path)? {
             Some(value) => Ok(value),
-            None if name_of(&path.path.segments[path.path.segments.len() - 1].ident).chars().all(|c| !c.is_lowercase()) => {
+            None if name_of(&path.path.segments[path.path.segments.len() - 1].ident)
+                .chars()
+                .all(|c| !c.is_lowercase()) =>
+            {
                 self.blame(path);
                 self.hole(format!("the value of `{}` is not known", shown(path)))
             }
@@ -71,14 +85,25 @@ impl<'a> Machine<'a> {
     }
 
     /// The value of a constant, a const parameter or a variant without fields.
-    pub(super) fn constant_value(&mut self, qself: Option<&syn::QSelf>, path: &syn::Path) -> Flow<'a, Option<Value<'a>>> {
+    pub(super) fn constant_value(
+        &mut self,
+        qself: Option<&syn::QSelf>,
+        path: &syn::Path,
+    ) -> Flow<'a, Option<Value<'a>>> {
         Ok(Some(match self.named(qself, path) {
             Named::Constructor(ty, variant) => match self.types.kind(&ty) {
-                Some(Kind::Const(number)) => Value::Data(Term::int(number), self.types.open((self.frame.context, address(path), 1), true)),
-                Some(Kind::Adt(adt)) if self.program.adts[adt].variants[variant].fields.is_empty() => Value::Parts(ty, variant, Rc::new([])),
+                Some(Kind::Const(number)) => Value::Data(
+                    Term::int(number),
+                    self.types.open((self.frame.context, address(path), 1), true),
+                ),
+                Some(Kind::Adt(adt)) if self.program.adts[adt].variants[variant].fields.is_empty() => {
+                    Value::Parts(ty, variant, Rc::new([]))
+                }
                 _ => return Ok(None),
             },
-            Named::Constant(constant) => self.constant(constant, self.fresh_frame(constant.scope, address(path)))?,
+            Named::Constant(constant) => {
+                self.constant(constant, self.fresh_frame(constant.scope, address(path)))?
+            }
             Named::Member(ty, name) => match self.members(&ty, &name).first() {
                 Some(&(owner, Definition::Constant(constant))) => {
                     let frame = self.member_frame(owner, constant.scope, &ty, address(path));
@@ -91,11 +116,17 @@ impl<'a> Machine<'a> {
     }
 
     fn constant(&mut self, constant: Constant<'a>, frame: Frame<'a>) -> Flow<'a> {
-        let (value, ty) = self.in_frame(frame, |machine| Ok((machine.scoped(|it| it.eval(constant.value))?, machine.lower(constant.ty))))?;
+        let (value, ty) = self.in_frame(frame, |machine| {
+            Ok((machine.scoped(|it| it.eval(constant.value))?, machine.lower(constant.ty)))
+        })?;
         self.expect(&value, &ty);
         Ok(match value {
-            _ if constant.is_static && self.is_interior(&ty) => return self.hole(format!("the static `{}` can change", constant.name)),
-            Value::Data(term, ty) if term.is_literal() && constant.scope != LIBRARY_SCOPE && term.as_bool().is_none() => {
+            _ if constant.is_static && self.is_interior(&ty) => {
+                return self.hole(format!("the static `{}` can change", constant.name));
+            }
+            Value::Data(term, ty)
+                if term.is_literal() && constant.scope != LIBRARY_SCOPE && term.as_bool().is_none() =>
+            {
                 Value::Data(Term::new(Head::Constant(name_of(constant.name).into()), [term]), ty)
             }
             value => value,
@@ -122,7 +153,9 @@ impl<'a> Machine<'a> {
         self.blame(path);
         let given = self.lower_arguments(path.path.segments.last().and_then(|last| angled(&last.arguments)));
         let (ty, name) = match self.named(path.qself.as_ref(), &path.path) {
-            Named::Function(function) => return self.invoke(function, self.fresh_frame(function.scope, address(path)), &given, args),
+            Named::Function(function) => {
+                return self.invoke(function, self.fresh_frame(function.scope, address(path)), &given, args);
+            }
             Named::Constructor(ty, variant) => return Ok(self.construct(ty, variant, args)),
             Named::Identity if args.len() == 1 => return Ok(args.remove(0)),
             Named::Member(ty, name) => (ty, name),
@@ -130,7 +163,12 @@ impl<'a> Machine<'a> {
                 Some(first) => (self.type_of(first), name),
                 None => (self.open_type(path, 9), name),
             },
-            _ => return self.hole(format!("`{}` is not in this package, and the model has no description of it", shown(path))),
+            _ => {
+                return self.hole(format!(
+                    "`{}` is not in this package, and the model has no description of it",
+                    shown(path)
+                ));
+            }
         };
         if self.types.kind(&ty).is_none() {
             return Ok(super::opaque(ty, "a value whose type could not be inferred; write the type out"));
@@ -149,8 +187,14 @@ impl<'a> Machine<'a> {
     fn domain(&mut self, ty: &Ty, shim: &str) -> Flow<'a> {
         let owner = self.adt_of(ty).map(|adt| adt.name.to_string());
         for function in self.program.index.functions.iter().filter(|function| function.owner == owner) {
-            let (index::Role::Action(options) | index::Role::Operation(options)) = &function.role else { continue };
-            if let Some(domain) = options.domains.iter().find(|domain| domain_shim(&function.signature.ident, &domain.argument) == shim) {
+            let (index::Role::Action(options) | index::Role::Operation(options)) = &function.role else {
+                continue;
+            };
+            if let Some(domain) = options
+                .domains
+                .iter()
+                .find(|domain| domain_shim(&function.signature.ident, &domain.argument) == shim)
+            {
                 return self.eval_in(function.module + 1, ty, Value::Gone, &domain.values);
             }
         }
@@ -176,34 +220,60 @@ impl<'a> Machine<'a> {
         self.call_method(&written, &name_of(&call.method), &given, args, address(call))
     }
 
-    pub(crate) fn call_method(&mut self, written: &Place, name: &str, given: &[Ty], mut args: Vec<Value<'a>>, route: usize) -> Flow<'a> {
+    pub(crate) fn call_method(
+        &mut self,
+        written: &Place,
+        name: &str,
+        given: &[Ty],
+        mut args: Vec<Value<'a>>,
+        route: usize,
+    ) -> Flow<'a> {
         let mut place = self.referent(written);
         let is_clone = ["clone", "to_owned"].contains(&name);
-        while self.is_pointer(&place) && !is_clone && self.user_member(&self.type_of(&self.read(&place)), name).is_none() {
+        while self.is_pointer(&place)
+            && !is_clone
+            && self.user_member(&self.type_of(&self.read(&place)), name).is_none()
+        {
             place = self.referent(&place.field(0));
         }
         let value = self.read(&place);
         let ty = self.type_of(&value);
         match &value {
             // What is done to a field that is marked `skip` is no part of the model.
-            Value::Opaque(_, mystery) if (mystery.skipped.is_some() && !args.iter().any(Value::refers)) || is_clone => {
-                return Ok(Value::Opaque(self.types.open((self.frame.context, route, 7), false), mystery.clone()));
+            Value::Opaque(_, mystery)
+                if (mystery.skipped.is_some() && !args.iter().any(Value::refers)) || is_clone =>
+            {
+                return Ok(Value::Opaque(
+                    self.types.open((self.frame.context, route, 7), false),
+                    mystery.clone(),
+                ));
             }
-            Value::Opaque(_, mystery) if mystery.skipped.is_none() && ["to_string", "into"].contains(&name) => return Ok(value),
+            Value::Opaque(_, mystery)
+                if mystery.skipped.is_none() && ["to_string", "into"].contains(&name) =>
+            {
+                return Ok(value);
+            }
             Value::Opaque(..) | Value::Gone => return self.baffled(&value),
             _ => {}
         }
         let members = self.members(&ty, name);
         let Some((function, frame)) = self.select(&members, &ty, &args, route) else {
-            let through = ["deref_mut", "deref"].into_iter().find(|deref| self.user_member(&ty, deref).is_some());
-            let Some(deref) = through else { return self.hole(format!("`{name}` is not supported for {}", self.describe(&ty))) };
+            let through =
+                ["deref_mut", "deref"].into_iter().find(|deref| self.user_member(&ty, deref).is_some());
+            let Some(deref) = through else {
+                return self.hole(format!("`{name}` is not supported for {}", self.describe(&ty)));
+            };
             let target = self.call_member(&ty, deref, vec![Value::Ref(place)])?;
             let target = self.temporary(target);
             return self.call_method(&target, name, given, args, route ^ 1);
         };
         let receiver = match function.signature.receiver() {
-            Some(receiver) if receiver.reference.is_some() && receiver.mutability.is_none() => self.borrow(&place),
-            Some(receiver) if receiver.reference.is_some() || receiver.colon_token.is_some() => Value::Ref(place),
+            Some(receiver) if receiver.reference.is_some() && receiver.mutability.is_none() => {
+                self.borrow(&place)
+            }
+            Some(receiver) if receiver.reference.is_some() || receiver.colon_token.is_some() => {
+                Value::Ref(place)
+            }
             _ if self.is_iterator(&ty) && function.scope == LIBRARY_SCOPE => {
                 self.write(&place, Value::Gone)?;
                 value
@@ -214,18 +284,28 @@ impl<'a> Machine<'a> {
         self.invoke(function, frame, given, args)
     }
 
-    pub(crate) fn invoke(&mut self, function: Function<'a>, frame: Frame<'a>, given: &[Ty], mut args: Vec<Value<'a>>) -> Flow<'a> {
+    pub(crate) fn invoke(
+        &mut self,
+        function: Function<'a>,
+        frame: Frame<'a>,
+        given: &[Ty],
+        mut args: Vec<Value<'a>>,
+    ) -> Flow<'a> {
         let (signature, is_library) = (function.signature, function.scope == LIBRARY_SCOPE);
         if self.route.len() > MAX_ROUTE {
-            return self.hole(format!("`{}` calls itself, and the depth depends on the state", signature.ident));
+            return self
+                .hole(format!("`{}` calls itself, and the depth depends on the state", signature.ident));
         }
-        let is_generator = is_library && matches!(&signature.output, ReturnType::Type(_, ty) if is_named(ty, "Lazy"));
+        let is_generator =
+            is_library && matches!(&signature.output, ReturnType::Type(_, ty) if is_named(ty, "Lazy"));
         let frame = self.in_frame(frame, |machine| {
             machine.add_generics(&signature.generics, given);
             for (input, arg) in signature.inputs.iter().zip(&mut args) {
                 match input {
                     FnArg::Typed(input) => *arg = machine.coerce(arg.clone(), &input.ty),
-                    FnArg::Receiver(receiver) if !is_library => *arg = machine.coerce(arg.clone(), &receiver.ty),
+                    FnArg::Receiver(receiver) if !is_library => {
+                        *arg = machine.coerce(arg.clone(), &receiver.ty)
+                    }
                     FnArg::Receiver(_) => {}
                 }
             }
@@ -235,7 +315,10 @@ impl<'a> Machine<'a> {
             };
             machine.frame.clone()
         });
-        if is_generator || signature.asyncness.is_some() {
+        if signature.asyncness.is_some() {
+            return self.hole(format!("`{}` is `async`", signature.ident));
+        }
+        if is_generator {
             return Ok(Value::code(Code::Suspended(function, frame, args, false)));
         }
         let is_plain = signature.constness.is_some();
@@ -253,8 +336,12 @@ impl<'a> Machine<'a> {
         }
         let ty = self.lower(declared);
         if let Type::Reference(reference) = declared {
-            let is_pointer = |machine: &Self, ty: &Ty| machine.adt_of(ty).is_some_and(|adt| adt.derives("Pointer"));
-            while is_pointer(self, &self.type_of(&value)) && self.types.peek(&ty).is_some() && !is_pointer(self, &ty) {
+            let is_pointer =
+                |machine: &Self, ty: &Ty| machine.adt_of(ty).is_some_and(|adt| adt.derives("Pointer"));
+            while is_pointer(self, &self.type_of(&value))
+                && self.types.peek(&ty).is_some()
+                && !is_pointer(self, &ty)
+            {
                 value = match &value {
                     Value::Ref(place) => Value::Ref(self.referent(place).field(0)),
                     other => self.project(other, &super::Step::Part(0, 0)),
@@ -270,7 +357,12 @@ impl<'a> Machine<'a> {
     }
 
     /// Runs the body of a function.
-    pub(super) fn enter(&mut self, function: Function<'a>, frame: Frame<'a>, args: Vec<Value<'a>>) -> Flow<'a> {
+    pub(super) fn enter(
+        &mut self,
+        function: Function<'a>,
+        frame: Frame<'a>,
+        args: Vec<Value<'a>>,
+    ) -> Flow<'a> {
         let (base, is_generator) = (self.state.slots.len(), frame.sink.is_some());
         self.route.push(frame.context as usize);
         let flow = self.in_frame(frame, |machine| {
@@ -281,7 +373,9 @@ impl<'a> Machine<'a> {
                         FnArg::Typed(input) => machine.bind_value(&input.pat, arg)?,
                     }
                 }
-                let value = machine.as_step(function, &|machine| machine.returning(|machine| machine.block(function.body)))?;
+                let value = machine.as_step(function, &|machine| {
+                    machine.returning(|machine| machine.block(function.body))
+                })?;
                 Ok(match &function.signature.output {
                     ReturnType::Type(_, declared) if !is_generator => machine.coerce(value, declared),
                     _ => value,
@@ -312,8 +406,12 @@ impl<'a> Machine<'a> {
     pub(super) fn capturing(&mut self, moves: bool, body: &dyn quote::ToTokens) -> Flow<'a, Frame<'a>> {
         let mut frame = Frame { names: Default::default(), ..self.frame.clone() };
         for word in words(&body) {
-            let Some(mut slot) = self.frame.names.find(&word).filter(|_| frame.names.find(&word).is_none()) else { continue };
-            let is_shared = self.is_pointer(&Place::of(slot)) && self.is_interior(&self.type_of(&self.read(&Place::of(slot))));
+            let Some(mut slot) = self.frame.names.find(&word).filter(|_| frame.names.find(&word).is_none())
+            else {
+                continue;
+            };
+            let is_shared = self.is_pointer(&Place::of(slot))
+                && self.is_interior(&self.type_of(&self.read(&Place::of(slot))));
             if moves && !is_shared {
                 let (value, role) = (self.take(&Place::of(slot))?, self.state.slots[slot].role);
                 slot = self.allocate(&word, role, value).slot;
@@ -328,10 +426,14 @@ impl<'a> Machine<'a> {
         match callee {
             Value::Ref(place) => self.apply(&self.read(place), args),
             Value::Code(code) => match &**code {
-                Code::Path(path, frame) => self.in_frame(frame.clone(), |machine| machine.call_path(path, args)),
+                Code::Path(path, frame) => {
+                    self.in_frame(frame.clone(), |machine| machine.call_path(path, args))
+                }
                 Code::Closure(closure, frame) => {
                     self.route.push(address(*closure));
-                    let flow = self.in_frame(frame.clone(), |machine| machine.scoped(|machine| machine.run_closure(closure, args)));
+                    let flow = self.in_frame(frame.clone(), |machine| {
+                        machine.scoped(|machine| machine.run_closure(closure, args))
+                    });
                     self.route.pop();
                     flow
                 }
@@ -357,7 +459,9 @@ impl<'a> Machine<'a> {
     /// Calls a free function of the library.
     pub(crate) fn call_library(&mut self, name: &str, route: usize, args: Vec<Value<'a>>) -> Flow<'a> {
         match self.program.library(name) {
-            Some(Definition::Function(function)) => self.invoke(function, self.fresh_frame(LIBRARY_SCOPE, route), &[], args),
+            Some(Definition::Function(function)) => {
+                self.invoke(function, self.fresh_frame(LIBRARY_SCOPE, route), &[], args)
+            }
             _ => Ok(unit()),
         }
     }

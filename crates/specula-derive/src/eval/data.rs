@@ -28,12 +28,18 @@ impl Layout {
     pub(crate) fn route(machine: &Machine<'_>, ty: &Ty, variant: usize, field: usize) -> Vec<Layout> {
         let Some(adt) = machine.adt_of(ty) else { return vec![Layout::Position(field + 1)] };
         let fields = &adt.variants[variant].fields;
-        let Some(declared) = fields.get(field).filter(|field| !without_content(field)) else { return vec![Layout::Absent] };
+        let Some(declared) = fields.get(field).filter(|field| !without_content(field)) else {
+            return vec![Layout::Absent];
+        };
         if adt.derives("Transparent") {
             return Vec::new();
         }
         if let Some(name) = declared.ident.as_ref().map(name_of) {
-            return vec![Layout::Field(if adt.is_enum && name == "tag" { "tag_".into() } else { name.into() })];
+            return vec![Layout::Field(if adt.is_enum && name == "tag" {
+                "tag_".into()
+            } else {
+                name.into()
+            })];
         }
         let count = |fields: &[&syn::Field]| fields.iter().filter(|field| !without_content(field)).count();
         let position = (count(fields) > 1).then(|| Layout::Position(count(&fields[..field]) + 1));
@@ -64,11 +70,20 @@ impl<'a> Machine<'a> {
     pub(crate) fn encode(&self, value: &Value<'a>) -> Result<Term, Value<'a>> {
         match value {
             Value::Data(term, _) => Ok(term.clone()),
-            Value::Opaque(ty, mystery) if mystery.skipped.is_none() && self.types.peek(ty) == Some(Kind::Foreign) => Ok(Term::string(UNKNOWN)),
-            Value::Parts(ty, ..) if self.has_destructor(ty) => Err(opaque(ty.clone(), "a value with a destructor that is kept as data")),
+            Value::Opaque(ty, mystery)
+                if mystery.skipped.is_none() && self.types.peek(ty) == Some(Kind::Foreign) =>
+            {
+                Ok(Term::string(UNKNOWN))
+            }
+            Value::Parts(ty, ..) if self.has_destructor(ty) => {
+                Err(opaque(ty.clone(), "a value with a destructor that is kept as data"))
+            }
             Value::Parts(ty, variant, parts) => {
                 let terms = parts.iter().map(|part| self.encode(part)).collect::<Result<Vec<_>, _>>()?;
-                Ok(self.adt_of(ty).map_or_else(|| Term::new(Head::Seq, terms.clone()), |adt| self.assemble(ty, adt, *variant, &terms)))
+                Ok(self.adt_of(ty).map_or_else(
+                    || Term::new(Head::Seq, terms.clone()),
+                    |adt| self.assemble(ty, adt, *variant, &terms),
+                ))
             }
             other => Err(other.clone()),
         }
@@ -94,7 +109,11 @@ impl<'a> Machine<'a> {
             1 => unnamed.remove(0),
             _ => Term::new(Head::Seq, unnamed),
         };
-        if adt.is_enum { Term::record(entries.into_iter().chain([("value".into(), content)])) } else { content }
+        if adt.is_enum {
+            Term::record(entries.into_iter().chain([("value".into(), content)]))
+        } else {
+            content
+        }
     }
 
     pub(crate) fn term(&mut self, value: &Value<'a>) -> Flow<'a, Term> {
@@ -115,7 +134,9 @@ impl<'a> Machine<'a> {
             Value::Data(term, ty) => (term, ty),
             other => return self.baffled(other),
         };
-        let Some(adt) = self.adt_of(ty).filter(|adt| adt.variants.len() > 1) else { return Ok(Term::bool(true)) };
+        let Some(adt) = self.adt_of(ty).filter(|adt| adt.variants.len() > 1) else {
+            return Ok(Term::bool(true));
+        };
         let tag = if adt.is_tagged() { term.field("tag") } else { term.clone() };
         let is = |variant: usize| tag.equals(&Term::string(&adt.variants[variant].name));
         // One test for both variants lets a path know the other once it knows one.
@@ -125,7 +146,9 @@ impl<'a> Machine<'a> {
     /// The fields of a struct or a tuple.
     pub(crate) fn fields(&self, value: &Value<'a>) -> Vec<Value<'a>> {
         let ty = self.type_of(value);
-        let count = self.adt_of(&ty).map_or(self.types.args(&ty).len(), |adt| adt.variants.first().map_or(0, |only| only.fields.len()));
+        let count = self.adt_of(&ty).map_or(self.types.args(&ty).len(), |adt| {
+            adt.variants.first().map_or(0, |only| only.fields.len())
+        });
         (0..count).map(|field| self.project(value, &Step::Part(0, field))).collect()
     }
 
@@ -134,7 +157,10 @@ impl<'a> Machine<'a> {
             return Ok(Value::Parts(ty, 0, vec![item; count as usize].into()));
         }
         let item = self.term(&item)?;
-        Ok(Value::Data(Term::bind(Binder::Function, level_above([&item, count]), "i", &Term::int(1).up_to(count), &item), ty))
+        Ok(Value::Data(
+            Term::bind(Binder::Function, level_above([&item, count]), "i", &Term::int(1).up_to(count), &item),
+            ty,
+        ))
     }
 
     pub(crate) fn default_of(&mut self, ty: &Ty) -> Flow<'a> {
@@ -149,7 +175,9 @@ impl<'a> Machine<'a> {
             Some(Kind::Tuple) if self.types.args(ty).is_empty() => Ok(unit()),
             Some(Kind::Tuple) => self.defaults(ty, 0, self.types.args(ty).len()),
             Some(Kind::Array) => {
-                let Some(length) = self.array_length(ty) else { return self.hole("the length of this array is not known") };
+                let Some(length) = self.array_length(ty) else {
+                    return self.hole("the length of this array is not known");
+                };
                 let item = self.default_of(&self.types.arg(ty, 0))?;
                 self.repeated(item, &Term::int(length), ty.clone())
             }

@@ -26,7 +26,9 @@ impl Condition {
 
     /// All of them as one formula, unless one picks.
     pub(crate) fn conjunction(conditions: &[Condition]) -> Option<Term> {
-        let tests = conditions.iter().map(|condition| if let Condition::Holds(test) = condition { Some(test.clone()) } else { None });
+        let tests = conditions
+            .iter()
+            .map(|condition| if let Condition::Holds(test) = condition { Some(test.clone()) } else { None });
         Some(Term::new(Head::And, tests.collect::<Option<Vec<_>>>()?))
     }
 }
@@ -91,7 +93,8 @@ impl<'a> Machine<'a> {
     }
 
     pub(crate) fn assume(&mut self, condition: &Term) {
-        let parts = if *condition.head() == Head::And { condition.args() } else { std::slice::from_ref(condition) };
+        let parts =
+            if *condition.head() == Head::And { condition.args() } else { std::slice::from_ref(condition) };
         for part in parts.iter().filter(|part| part.as_bool() != Some(true)) {
             self.state.conditions.push(Condition::Holds(part.clone()));
         }
@@ -113,8 +116,14 @@ impl<'a> Machine<'a> {
 
     /// Any one element of `set`.
     pub(crate) fn pick(&mut self, name: &str, set: &Term) -> Term {
-        let is_used = |name: &str| self.state.conditions.iter().any(|condition| matches!(condition, Condition::Picks(used, _) if &**used == name));
-        let names = (1..).map(|number| if number == 1 { name.to_owned() } else { format!("{name}_{number}") });
+        let is_used = |name: &str| {
+            self.state
+                .conditions
+                .iter()
+                .any(|condition| matches!(condition, Condition::Picks(used, _) if &**used == name))
+        };
+        let names =
+            (1..).map(|number| if number == 1 { name.to_owned() } else { format!("{name}_{number}") });
         let name = names.into_iter().find(|name| !is_used(name)).unwrap_or_default();
         self.state.conditions.push(Condition::Picks(name.as_str().into(), set.clone()));
         Term::argument(&name)
@@ -129,7 +138,13 @@ impl<'a> Machine<'a> {
     pub(super) fn stopped(&self, cause: Stop, when: &Term) -> Stopped {
         let mut conditions = self.state.conditions.clone();
         conditions.extend(when.as_bool().is_none().then(|| Condition::Holds(when.clone())));
-        Stopped { conditions, cause, location: self.location(), lines: self.state.lines.clone(), turn: self.state.turn.clone() }
+        Stopped {
+            conditions,
+            cause,
+            location: self.location(),
+            lines: self.state.lines.clone(),
+            turn: self.state.turn.clone(),
+        }
     }
 
     pub(crate) fn stop<T>(&mut self, cause: Stop) -> Flow<'a, T> {
@@ -162,7 +177,12 @@ impl<'a> Machine<'a> {
 
     /// Every path through `work` from the present state that starts with the decisions `prefix`.
     /// `None` if there are more than `limit`.
-    pub(crate) fn paths(&mut self, prefix: &[usize], limit: usize, work: Work<'_, 'a>) -> Option<Explored<'a>> {
+    pub(crate) fn paths(
+        &mut self,
+        prefix: &[usize],
+        limit: usize,
+        work: Work<'_, 'a>,
+    ) -> Option<Explored<'a>> {
         self.fuel = FUEL;
         let trail = prefix.iter().map(|chosen| (*chosen, 0)).collect();
         self.search(Search { trail, ..Search::default() }, limit, work)
@@ -170,7 +190,8 @@ impl<'a> Machine<'a> {
 
     /// Every path through `work`, to be joined. `None` if they must not be.
     pub(super) fn explore(&mut self, work: Work<'_, 'a>) -> Flow<'a, Option<Explored<'a>>> {
-        match self.search(Search { nesting: self.search.nesting + 1, ..Search::default() }, usize::MAX, work) {
+        match self.search(Search { nesting: self.search.nesting + 1, ..Search::default() }, usize::MAX, work)
+        {
             None if self.search.nesting > 0 => Err(Jump::Unmergeable),
             found => Ok(found),
         }
@@ -191,7 +212,11 @@ impl<'a> Machine<'a> {
                 break;
             }
             if !matches!(flow, Err(Jump::Ended)) {
-                so_far.ends.push(End { state, flow, trail: trail.iter().map(|(chosen, _)| *chosen).collect() });
+                so_far.ends.push(End {
+                    state,
+                    flow,
+                    trail: trail.iter().map(|(chosen, _)| *chosen).collect(),
+                });
             }
             while trail.pop_if(|(chosen, count)| *chosen + 1 >= *count).is_some() {}
             // Out of fuel, the paths that are left would all end in the same hole.
@@ -220,7 +245,8 @@ impl<'a> Machine<'a> {
 
     /// The same paths, with those that leave in the same way made one where their values allow.
     pub(super) fn joining(&self, found: Explored<'a>) -> Explored<'a> {
-        let target = |end: &End<'a>| if let Err(Jump::To(target, _)) = end.flow { Some(target) } else { None };
+        let target =
+            |end: &End<'a>| if let Err(Jump::To(target, _)) = end.flow { Some(target) } else { None };
         let mut groups: Vec<Vec<End<'a>>> = Vec::new();
         for end in found.ends {
             match groups.iter_mut().find(|group| target(&group[0]) == target(&end)) {
@@ -229,13 +255,16 @@ impl<'a> Machine<'a> {
             }
         }
         let is_whole = groups.len() == 1 && found.stops.is_empty();
-        let ends = groups.into_iter().flat_map(|group| self.join(&group, is_whole).map_or(group, |end| vec![end]));
+        let ends =
+            groups.into_iter().flat_map(|group| self.join(&group, is_whole).map_or(group, |end| vec![end]));
         Explored { ends: ends.collect(), stops: found.stops }
     }
 
     fn join(&self, group: &[End<'a>], is_whole: bool) -> Option<End<'a>> {
         let base = &self.state;
-        let picks = |end: &End<'a>| end.state.conditions[base.conditions.len()..].iter().any(|it| matches!(it, Condition::Picks(..)));
+        let picks = |end: &End<'a>| {
+            end.state.conditions[base.conditions.len()..].iter().any(|it| matches!(it, Condition::Picks(..)))
+        };
         if group.len() < 2 || group.iter().any(picks) {
             return None;
         }
@@ -256,7 +285,8 @@ impl<'a> Machine<'a> {
             return Some((Condition::conjunction(end.state.conditions.get(depth..)?)?, (*end).clone()));
         }
         let first = group[0].state.conditions.get(depth)?;
-        let (with, without): (Vec<_>, Vec<_>) = group.iter().partition(|end| end.state.conditions.get(depth) == Some(first));
+        let (with, without): (Vec<_>, Vec<_>) =
+            group.iter().partition(|end| end.state.conditions.get(depth) == Some(first));
         let (rest, one) = self.join_from(&with, depth + 1)?;
         let guard = first.term().and(&rest);
         if without.is_empty() {
@@ -266,22 +296,30 @@ impl<'a> Machine<'a> {
         let opposite = first.term().not();
         let opposite = if *opposite.head() == Head::And { &opposite.args()[0] } else { &opposite };
         let is_fork = *first.term().head() != Head::Or
-            && without.iter().all(|end| end.state.conditions.get(depth).is_some_and(|it| it.term() == opposite));
+            && without
+                .iter()
+                .all(|end| end.state.conditions.get(depth).is_some_and(|it| it.term() == opposite));
         let end = self.blend_ends(if is_fork { first.term() } else { &guard }, one, &other)?;
         Some((guard.or(&other_guard), end))
     }
 
     fn blend_ends(&self, condition: &Term, mut one: End<'a>, other: &End<'a>) -> Option<End<'a>> {
         match (&mut one.flow, &other.flow) {
-            (Ok(value), Ok(other)) | (Err(Jump::To(_, value)), Err(Jump::To(_, other))) => *value = self.blend(condition, value, other)?,
+            (Ok(value), Ok(other)) | (Err(Jump::To(_, value)), Err(Jump::To(_, other))) => {
+                *value = self.blend(condition, value, other)?
+            }
             _ => return None,
         }
         for (slot, other) in one.state.slots.iter_mut().zip(&other.state.slots).take(self.state.slots.len()) {
             if !Rc::ptr_eq(slot, other) {
-                *slot = Rc::new(Slot { value: self.blend(condition, &slot.value, &other.value)?, ..(**slot).clone() });
+                *slot = Rc::new(Slot {
+                    value: self.blend(condition, &slot.value, &other.value)?,
+                    ..(**slot).clone()
+                });
             }
         }
-        let new: Vec<_> = other.state.lines.iter().filter(|line| !one.state.lines.contains(line)).copied().collect();
+        let new: Vec<_> =
+            other.state.lines.iter().filter(|line| !one.state.lines.contains(line)).copied().collect();
         one.state.lines.extend(new);
         (one.state.live == other.state.live).then_some(one)
     }
@@ -289,17 +327,28 @@ impl<'a> Machine<'a> {
     /// `one` where the condition holds, and `other` elsewhere.
     fn blend(&self, condition: &Term, one: &Value<'a>, other: &Value<'a>) -> Option<Value<'a>> {
         Some(match (one, other) {
-            (Value::Parts(ty, variant, parts), Value::Parts(_, same, others)) if variant == same && parts.len() == others.len() => {
-                let parts = parts.iter().zip(others.iter()).map(|(one, other)| self.blend(condition, one, other));
+            (Value::Parts(ty, variant, parts), Value::Parts(_, same, others))
+                if variant == same && parts.len() == others.len() =>
+            {
+                let parts =
+                    parts.iter().zip(others.iter()).map(|(one, other)| self.blend(condition, one, other));
                 Value::Parts(ty.clone(), *variant, parts.collect::<Option<_>>()?)
             }
             (Value::Ref(one), Value::Ref(other)) => Value::Ref(self.blend_places(condition, one, other)?),
-            (Value::Guard(one, access), Value::Guard(other, _)) => Value::Guard(self.blend_places(condition, one, other)?, *access),
-            (Value::Table(one), Value::Table(other)) => Value::Table(Rc::new(self.blend(condition, one, other)?)),
+            (Value::Guard(one, access), Value::Guard(other, _)) => {
+                Value::Guard(self.blend_places(condition, one, other)?, *access)
+            }
+            (Value::Table(one), Value::Table(other)) => {
+                Value::Table(Rc::new(self.blend(condition, one, other)?))
+            }
             (Value::Code(code), Value::Code(same)) if Rc::ptr_eq(code, same) => one.clone(),
             (Value::Alias(place), Value::Alias(same)) if place == same => one.clone(),
             (Value::Gone, Value::Gone) => Value::Gone,
-            (known, unknown @ Value::Opaque(..)) | (unknown @ Value::Opaque(..), known) if !known.refers() => unknown.clone(),
+            (known, unknown @ Value::Opaque(..)) | (unknown @ Value::Opaque(..), known)
+                if !known.refers() =>
+            {
+                unknown.clone()
+            }
             _ => {
                 let (ty, other_ty) = (self.type_of(one), self.type_of(other));
                 let is_slice = self.types.peek(&ty) == Some(Kind::Array) && ty != other_ty && {
@@ -316,12 +365,17 @@ impl<'a> Machine<'a> {
             (Step::Key(one), Step::Key(other)) => Some(Step::Key(condition.select(one, other))),
             (one, other) => (one == other).then(|| one.clone()),
         });
-        let is_alike = one.slot == other.slot && one.slot < self.state.slots.len() && one.path.len() == other.path.len();
+        let is_alike =
+            one.slot == other.slot && one.slot < self.state.slots.len() && one.path.len() == other.path.len();
         is_alike.then_some(Place { slot: one.slot, path: steps.collect::<Option<_>>()? })
     }
 
     /// A formula over `count` new bound variables, from code that only computes.
-    pub(super) fn formula(&mut self, names: &[&str], work: &dyn Fn(&mut Self, &[Term]) -> Flow<'a>) -> Flow<'a, Term> {
+    pub(super) fn formula(
+        &mut self,
+        names: &[&str],
+        work: &dyn Fn(&mut Self, &[Term]) -> Flow<'a>,
+    ) -> Flow<'a, Term> {
         let level = self.reserve_levels(names.len())?;
         let variables: Vec<_> = (level..self.level).map(Term::bound).collect();
         let found = self.explore(&|machine| work(machine, &variables));

@@ -3,7 +3,7 @@
 use syn::{Expr, ExprPath, Lit, UnOp};
 
 use super::calls::Named;
-use super::{Code, Flow, Machine, Place, Role, Step, Value, boolean, opaque, shown, unit};
+use super::{Flow, Machine, Place, Role, Step, Value, boolean, opaque, shown, unit};
 use crate::program::{Definition, address, name_of};
 use crate::term::Term;
 use crate::types::{Kind, Ty, Width};
@@ -22,7 +22,10 @@ impl<'a> Machine<'a> {
             Expr::Paren(it) => self.eval(&it.expr),
             Expr::Group(it) => self.eval(&it.expr),
             Expr::Path(it) if self.local(it).is_none() => self.path_value(it),
-            Expr::Path(_) | Expr::Field(_) | Expr::Index(_) | Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), .. }) => {
+            Expr::Path(_)
+            | Expr::Field(_)
+            | Expr::Index(_)
+            | Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), .. }) => {
                 let place = self.place(expression)?;
                 self.take(&place)
             }
@@ -49,14 +52,20 @@ impl<'a> Machine<'a> {
             Expr::MethodCall(it) => self.method(it),
             Expr::Closure(it) => self.closure(it),
             Expr::Macro(it) => self.macro_call(&it.mac),
-            Expr::Async(it) => Ok(Value::code(Code::Block(&it.block, self.capturing(it.capture.is_some(), &it.block)?))),
+            Expr::Async(it) => {
+                self.blame(&it.async_token);
+                self.hole("an `async` block")
+            }
             Expr::Await(it) => self.awaited(it),
             _ => self.control(expression),
         }
     }
 
     /// Each value waits in a slot while the later ones are computed, since those may end the turn.
-    pub(super) fn eval_all(&mut self, expressions: impl IntoIterator<Item = &'a Expr>) -> Flow<'a, Vec<Value<'a>>> {
+    pub(super) fn eval_all(
+        &mut self,
+        expressions: impl IntoIterator<Item = &'a Expr>,
+    ) -> Flow<'a, Vec<Value<'a>>> {
         let mut slots = Vec::new();
         for expression in expressions {
             let value = self.eval(expression)?;
@@ -74,7 +83,9 @@ impl<'a> Machine<'a> {
             Lit::Bool(it) => boolean(Term::bool(it.value)),
             Lit::Str(it) => Value::Data(Term::string(&it.value()), Kind::Str.ty()),
             Lit::Char(it) => Value::Data(Term::string(&it.value().to_string()), Kind::Char.ty()),
-            Lit::Byte(it) => Value::Data(Term::int(it.value().into()), Kind::Int(Width { bits: 8, is_signed: false }).ty()),
+            Lit::Byte(it) => {
+                Value::Data(Term::int(it.value().into()), Kind::Int(Width { bits: 8, is_signed: false }).ty())
+            }
             Lit::Int(it) if !it.suffix().starts_with('f') && it.base10_parse::<i128>().is_ok() => {
                 let ty = match Width::named(it.suffix()) {
                     Some(width) => Kind::Int(width).ty(),
@@ -112,19 +123,23 @@ impl<'a> Machine<'a> {
     fn structure(&mut self, literal: &'a syn::ExprStruct) -> Flow<'a> {
         self.blame(&literal.path);
         let found = match self.named(literal.qself.as_ref(), &literal.path) {
-            Named::Constructor(ty, variant) => self.adt_of(&ty).map(|adt| (ty, variant, &adt.variants[variant])),
+            Named::Constructor(ty, variant) => {
+                self.adt_of(&ty).map(|adt| (ty, variant, &adt.variants[variant]))
+            }
             _ => None,
         };
         let Some((ty, variant, declared)) = found else {
             return self.hole(format!("`{}` is not a type of this package", shown(&literal.path)));
         };
-        let written: Vec<_> = literal.fields.iter().filter(|field| self.program.keeps(&field.attrs)).collect();
+        let written: Vec<_> =
+            literal.fields.iter().filter(|field| self.program.keeps(&field.attrs)).collect();
         let values = self.eval_all(written.iter().map(|field| &field.expr).chain(literal.rest.as_deref()))?;
         let rest = values.get(written.len()).inspect(|rest| self.expect(rest, &ty));
-        let part = |at: usize| match written.iter().position(|field| declared.position(&field.member) == Some(at)) {
-            Some(given) => values[given].clone(),
-            None => rest.map_or(Value::Gone, |rest| self.project(rest, &Step::Part(variant, at))),
-        };
+        let part =
+            |at: usize| match written.iter().position(|field| declared.position(&field.member) == Some(at)) {
+                Some(given) => values[given].clone(),
+                None => rest.map_or(Value::Gone, |rest| self.project(rest, &Step::Part(variant, at))),
+            };
         let parts = (0..declared.fields.len()).map(part).collect();
         Ok(self.construct(ty, variant, parts))
     }
@@ -135,14 +150,22 @@ impl<'a> Machine<'a> {
         let element = self.open_type(range, 5);
         let [start, end] = [&range.start, &range.end].map(|end| {
             let end = end.as_ref().and_then(|_| ends.next()).map(|end| self.snapshot(&end));
-            self.construct(self.library_type("Option", [element.clone()]), usize::from(end.is_some()), Vec::from_iter(end))
+            self.construct(
+                self.library_type("Option", [element.clone()]),
+                usize::from(end.is_some()),
+                Vec::from_iter(end),
+            )
         });
         let is_closed = boolean(Term::bool(matches!(range.limits, syn::RangeLimits::Closed(_))));
         Ok(self.construct(self.library_type("Range", [element]), 0, vec![start, end, is_closed]))
     }
 
     pub(crate) fn library_type(&self, name: &str, args: impl IntoIterator<Item = Ty>) -> Ty {
-        if let Some(Definition::Adt(adt)) = self.program.library(name) { Kind::Adt(adt).of(args) } else { Kind::Foreign.ty() }
+        if let Some(Definition::Adt(adt)) = self.program.library(name) {
+            Kind::Adt(adt).of(args)
+        } else {
+            Kind::Foreign.ty()
+        }
     }
 
     pub(super) fn place(&mut self, expression: &'a Expr) -> Flow<'a, Place> {
@@ -170,10 +193,15 @@ impl<'a> Machine<'a> {
                 return match self.read(&place) {
                     Value::Ref(target) | Value::Guard(target, _) => Ok(target),
                     _ if self.is_pointer(&place) && !self.in_library() => Ok(place.field(0)),
-                    value if self.user_member(&self.type_of(&value), "deref").is_some() && shown(&it.expr) != "self" => {
+                    value
+                        if self.user_member(&self.type_of(&value), "deref").is_some()
+                            && shown(&it.expr) != "self" =>
+                    {
                         self.hole("`*` on a type with a `Deref` of its own")
                     }
-                    Value::Opaque(_, mystery) if mystery.skipped.is_none() => self.baffled(&self.read(&place)),
+                    Value::Opaque(_, mystery) if mystery.skipped.is_none() => {
+                        self.baffled(&self.read(&place))
+                    }
                     _ => Ok(place),
                 };
             }
@@ -189,7 +217,9 @@ impl<'a> Machine<'a> {
         let ty = self.type_of(&value);
         let position = match (self.adt_of(&ty), &access.member) {
             (Some(adt), member) => adt.variants.first().and_then(|only| only.position(member)),
-            (None, syn::Member::Unnamed(index)) if self.types.kind(&ty) == Some(Kind::Tuple) => Some(index.index as usize),
+            (None, syn::Member::Unnamed(index)) if self.types.kind(&ty) == Some(Kind::Tuple) => {
+                Some(index.index as usize)
+            }
             _ => None,
         };
         self.blame(access);
@@ -197,7 +227,9 @@ impl<'a> Machine<'a> {
             (Some(position), _) => Ok(base.field(position)),
             (None, Value::Opaque(..)) => Ok(base.field(0)),
             _ => {
-                let Some(deref) = ["deref_mut", "deref"].into_iter().find(|deref| self.user_member(&ty, deref).is_some()) else {
+                let Some(deref) =
+                    ["deref_mut", "deref"].into_iter().find(|deref| self.user_member(&ty, deref).is_some())
+                else {
                     return self.baffled(&value);
                 };
                 let target = self.call_member(&ty, deref, vec![Value::Ref(base)])?;
@@ -220,9 +252,12 @@ impl<'a> Machine<'a> {
         let whole = self.read(base);
         let ty = self.type_of(&whole);
         match self.types.kind(&ty) {
-            _ if matches!(&whole, Value::Opaque(_, mystery) if mystery.skipped.is_some()) => Ok(base.then(Step::Key(Term::int(1)))),
+            _ if matches!(&whole, Value::Opaque(_, mystery) if mystery.skipped.is_some()) => {
+                Ok(base.then(Step::Key(Term::int(1))))
+            }
             Some(kind) if kind.is_sequence() && self.adt_of(&self.type_of(&index)).is_some() => {
-                let is_all = self.fields(&index).iter().take(2).all(|end| matches!(end, Value::Parts(_, 0, _)));
+                let is_all =
+                    self.fields(&index).iter().take(2).all(|end| matches!(end, Value::Parts(_, 0, _)));
                 if is_all {
                     return Ok(base.clone());
                 }
@@ -268,13 +303,18 @@ impl<'a> Machine<'a> {
     fn assign(&mut self, target: &'a Expr, from: &Place) -> Flow<'a, ()> {
         match target {
             Expr::Infer(_) => Ok(()),
-            Expr::Tuple(it) => it.elems.iter().enumerate().try_for_each(|(at, part)| self.assign(part, &from.field(at))),
-            Expr::Array(_) | Expr::Struct(_) | Expr::Call(_) => self.hole("this kind of destructuring assignment is not supported"),
+            Expr::Tuple(it) => {
+                it.elems.iter().enumerate().try_for_each(|(at, part)| self.assign(part, &from.field(at)))
+            }
+            Expr::Array(_) | Expr::Struct(_) | Expr::Call(_) => {
+                self.hole("this kind of destructuring assignment is not supported")
+            }
             _ => {
                 let place = self.place(target)?;
                 let (old, value) = (self.read(&place), self.take(from)?);
                 self.blame(target);
-                let ty = if let Value::Gone = old { self.declared_type(place.slot) } else { self.type_of(&old) };
+                let ty =
+                    if let Value::Gone = old { self.declared_type(place.slot) } else { self.type_of(&old) };
                 self.expect(&value, &ty);
                 if self.has_destructors {
                     self.drop_at(&place)?;

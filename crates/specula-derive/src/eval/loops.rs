@@ -32,8 +32,16 @@ pub(super) struct Source {
 }
 
 impl<'a> Machine<'a> {
-    fn with_labels(&mut self, kind: &str, label: Option<&syn::Label>, work: impl FnOnce(&mut Self) -> Flow<'a>) -> Flow<'a> {
-        self.labelled(&[kind, &label.map_or(kind.to_owned(), |label| format!("{kind}{}", label.name.ident))], work)
+    fn with_labels(
+        &mut self,
+        kind: &str,
+        label: Option<&syn::Label>,
+        work: impl FnOnce(&mut Self) -> Flow<'a>,
+    ) -> Flow<'a> {
+        self.labelled(
+            &[kind, &label.map_or(kind.to_owned(), |label| format!("{kind}{}", label.name.ident))],
+            work,
+        )
     }
 
     pub(super) fn for_loop(&mut self, it: &'a syn::ExprForLoop) -> Flow<'a> {
@@ -43,8 +51,12 @@ impl<'a> Machine<'a> {
         self.with_labels(BREAK, it.label.as_ref(), |machine| {
             let frame = machine.frame.clone();
             let sink: Sink<'a> = Rc::new(move |machine, item| {
-                let body = |machine: &mut Self| machine.bind_value(&it.pat, item).and_then(|()| machine.block(&it.body));
-                machine.in_frame(frame.clone(), |machine| machine.with_labels(CONTINUE, it.label.as_ref(), |machine| machine.scoped(body)))
+                let body = |machine: &mut Self| {
+                    machine.bind_value(&it.pat, item).and_then(|()| machine.block(&it.body))
+                };
+                machine.in_frame(frame.clone(), |machine| {
+                    machine.with_labels(CONTINUE, it.label.as_ref(), |machine| machine.scoped(body))
+                })
             });
             machine.each(items, is_backwards, address(it), &sink)
         })
@@ -62,7 +74,13 @@ impl<'a> Machine<'a> {
         match (self.types.kind(&ty), &items) {
             (_, Value::Opaque(..) | Value::Gone) => self.baffled(&items),
             (Some(Kind::Set(order)), _) => {
-                let source = Source { set: self.known(&items)?, order: Some(order), is_backwards, shift: 0, element: self.types.arg(&ty, 0) };
+                let source = Source {
+                    set: self.known(&items)?,
+                    order: Some(order),
+                    is_backwards,
+                    shift: 0,
+                    element: self.types.arg(&ty, 0),
+                };
                 self.over(&source, sink)
             }
             (Some(Kind::Adt(adt)), _) if self.program.adts[adt].is_library("Range") => {
@@ -71,7 +89,11 @@ impl<'a> Machine<'a> {
             }
             (Some(Kind::Code), _) => self.baffled(&Value::Gone),
             _ => {
-                let name = if matches!(items, Value::Ref(_)) && self.user_member(&ty, "into_iter").is_none() { "iter_mut" } else { "into_iter" };
+                let name = if matches!(items, Value::Ref(_)) && self.user_member(&ty, "into_iter").is_none() {
+                    "iter_mut"
+                } else {
+                    "into_iter"
+                };
                 let place = self.temporary(items);
                 let items = self.call_method(&place, name, &[], Vec::new(), route)?;
                 self.each(items, is_backwards, route ^ 1, sink)
@@ -91,7 +113,13 @@ impl<'a> Machine<'a> {
         let is_closed = self.term(&self.project(&range, &Step::Part(0, 2)))?;
         let last = is_closed.select(&ends[1], &ends[1].offset(-1));
         let shift = -i128::from(ends[0].as_int() == Some(0) && is_closed.as_bool() == Some(false));
-        Ok(Source { set: ends[0].offset(-shift).up_to(&last.offset(-shift)), order: None, is_backwards, shift, element })
+        Ok(Source {
+            set: ends[0].offset(-shift).up_to(&last.offset(-shift)),
+            order: None,
+            is_backwards,
+            shift,
+            element,
+        })
     }
 
     pub(super) fn item(&self, source: &Source, element: &Term) -> Value<'a> {
@@ -108,7 +136,12 @@ impl<'a> Machine<'a> {
                 let (low, high) = (low.as_int()?, high.as_int()?);
                 (high - low < most).then(|| (low..=high).map(Term::int).collect())?
             }
-            (Head::Set, items) if items.len() < 2 || (is_numeric && source.set.is_literal() && items.len() as i128 <= most) => items.to_vec(),
+            (Head::Set, items)
+                if items.len() < 2
+                    || (is_numeric && source.set.is_literal() && items.len() as i128 <= most) =>
+            {
+                items.to_vec()
+            }
             _ => return None,
         };
         if source.is_backwards {
@@ -139,19 +172,23 @@ impl<'a> Machine<'a> {
             let ty = Kind::Set(Order::Sorted).of([source.element.clone()]);
             let rest = machine.allocate("rest", Role::Mutable, Value::Data(source.set.clone(), ty.clone()));
             machine.state.live.push(rest.slot);
-            machine.rounds(&|machine| {
-                let set = machine.term(&machine.read(&rest))?;
-                if machine.branch(&set.equals(&Term::new(Head::Set, [])))? {
-                    return Err(Jump::To(usize::MAX, unit()));
-                }
-                let next = match source.order {
-                    Some(Order::Hashed) => machine.pick("key", &set),
-                    _ => machine.extreme(&set, &source.element, source.is_backwards)?,
-                };
-                machine.write(&rest, Value::Data(set.without(&Term::new(Head::Set, [next.clone()])), ty.clone()))?;
-                sink(machine, machine.item(source, &next))
-            })
-            .or_else(|jump| if let Jump::To(usize::MAX, value) = jump { Ok(value) } else { Err(jump) })
+            machine
+                .rounds(&|machine| {
+                    let set = machine.term(&machine.read(&rest))?;
+                    if machine.branch(&set.equals(&Term::new(Head::Set, [])))? {
+                        return Err(Jump::To(usize::MAX, unit()));
+                    }
+                    let next = match source.order {
+                        Some(Order::Hashed) => machine.pick("key", &set),
+                        _ => machine.extreme(&set, &source.element, source.is_backwards)?,
+                    };
+                    machine.write(
+                        &rest,
+                        Value::Data(set.without(&Term::new(Head::Set, [next.clone()])), ty.clone()),
+                    )?;
+                    sink(machine, machine.item(source, &next))
+                })
+                .or_else(|jump| if let Jump::To(usize::MAX, value) = jump { Ok(value) } else { Err(jump) })
         })
     }
 
@@ -163,15 +200,24 @@ impl<'a> Machine<'a> {
             round(self)?;
             count = if self.state.turn.number == turn { count + 1 } else { 0 };
         }
-        self.hole(format!("this loop may take more than {ROUNDS_IN_A_TURN} rounds of steps while nobody else can move"))
+        self.hole(format!(
+            "this loop may take more than {ROUNDS_IN_A_TURN} rounds of steps while nobody else can move"
+        ))
     }
 
     /// `while` and `loop`.
-    pub(super) fn repeat(&mut self, label: Option<&'a syn::Label>, condition: Option<&'a Expr>, body: &'a Block) -> Flow<'a> {
+    pub(super) fn repeat(
+        &mut self,
+        label: Option<&'a syn::Label>,
+        condition: Option<&'a Expr>,
+        body: &'a Block,
+    ) -> Flow<'a> {
         self.with_labels(BREAK, label, |machine| {
             let exit = machine.depth - 1;
             let round = |machine: &mut Self| {
-                let work = |machine: &mut Self| match condition.map_or(Ok(true), |condition| machine.condition(condition))? {
+                let work = |machine: &mut Self| match condition
+                    .map_or(Ok(true), |condition| machine.condition(condition))?
+                {
                     true => machine.block(body),
                     false => Err(Jump::To(exit, unit())),
                 };
@@ -180,8 +226,12 @@ impl<'a> Machine<'a> {
             machine.blame(condition.map_or(body, |condition| condition));
             for _ in 0..2 * UNROLLED[usize::from(machine.scheduling.is_setting_up)] {
                 let Some(found) = machine.explore(&round)? else { return machine.rounds(&round) };
-                let may_end = |end: &super::End<'a>| matches!(end.flow, Err(Jump::To(target, _)) if target == exit);
-                let may_leave = found.ends.iter().any(|end| if condition.is_some() { may_end(end) } else { end.flow.is_err() });
+                let may_end =
+                    |end: &super::End<'a>| matches!(end.flow, Err(Jump::To(target, _)) if target == exit);
+                let may_leave = found
+                    .ends
+                    .iter()
+                    .any(|end| if condition.is_some() { may_end(end) } else { end.flow.is_err() });
                 if may_leave && found.ends.iter().any(|end| end.flow.is_ok()) {
                     break;
                 }

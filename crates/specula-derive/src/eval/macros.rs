@@ -12,7 +12,8 @@ use crate::program::{address, name_of};
 use crate::term::Term;
 use crate::types::Kind;
 
-const PRINTING: [&str; 10] = ["println", "eprintln", "print", "eprint", "trace", "debug", "info", "warn", "error", "log"];
+const PRINTING: [&str; 10] =
+    ["println", "eprintln", "print", "eprint", "trace", "debug", "info", "warn", "error", "log"];
 
 fn arguments(call: &Macro) -> Option<Vec<Expr>> {
     Some(call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated).ok()?.into_iter().collect())
@@ -20,7 +21,13 @@ fn arguments(call: &Macro) -> Option<Vec<Expr>> {
 
 /// The first string among the arguments, which is the message.
 fn message(call: &Macro) -> Option<String> {
-    let is_text = |argument: Expr| if let Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }) = argument { Some(text.value()) } else { None };
+    let is_text = |argument: Expr| {
+        if let Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }) = argument {
+            Some(text.value())
+        } else {
+            None
+        }
+    };
     arguments(call)?.into_iter().find_map(is_text)
 }
 
@@ -30,7 +37,9 @@ fn expansion(name: &str, call: &Macro) -> Option<TokenStream> {
         "vec" => quote_spanned!(span=> [#tokens]),
         "dbg" | "pin" => quote_spanned!(span=> (#tokens)),
         "matches" => {
-            let parts = |input: syn::parse::ParseStream<'_>| Ok((input.parse::<Expr>()?, input.parse::<Token![,]>()?, input.parse::<TokenStream>()?));
+            let parts = |input: syn::parse::ParseStream<'_>| {
+                Ok((input.parse::<Expr>()?, input.parse::<Token![,]>()?, input.parse::<TokenStream>()?))
+            };
             let (subject, _, pattern) = call.parse_body_with(parts).ok()?;
             let mut pattern: Vec<_> = pattern.into_iter().collect();
             pattern.pop_if(|last| last.to_string() == ",");
@@ -38,7 +47,10 @@ fn expansion(name: &str, call: &Macro) -> Option<TokenStream> {
         }
         "assert" => arguments(call)?.first().map(|condition| quote!(#condition))?,
         comparison @ ("assert_eq" | "assert_ne") => {
-            let (sides, sign) = (arguments(call)?, if comparison == "assert_eq" { quote_spanned!(span=> ==) } else { quote_spanned!(span=> !=) });
+            let (sides, sign) = (
+                arguments(call)?,
+                if comparison == "assert_eq" { quote_spanned!(span=> ==) } else { quote_spanned!(span=> !=) },
+            );
             let (left, right) = (sides.first()?, sides.get(1)?);
             quote_spanned!(span=> &(#left) #sign &(#right))
         }
@@ -53,7 +65,10 @@ fn expansion(name: &str, call: &Macro) -> Option<TokenStream> {
         }
         // What is printed is only borrowed, but computing it may panic.
         _ => {
-            let values = arguments(call).unwrap_or_default().into_iter().map(|it| if let Expr::Assign(named) = it { *named.right } else { it });
+            let values = arguments(call)
+                .unwrap_or_default()
+                .into_iter()
+                .map(|it| if let Expr::Assign(named) = it { *named.right } else { it });
             quote_spanned!(span=> (#(&(#values),)*))
         }
     })
@@ -65,9 +80,11 @@ impl<'a> Machine<'a> {
         self.blame(&call.path);
         let is_own = !self.in_library() && self.program.defines_macro(&name);
         let expanded = self.program.expansion(call, || syn::parse2(expansion(&name, call)?).ok());
-        let unknown = |machine: &mut Self| machine.hole(format!("the macro `{}!` is not expanded", shown(&call.path)));
+        let unknown =
+            |machine: &mut Self| machine.hole(format!("the macro `{}!` is not expanded", shown(&call.path)));
         let Some(expanded) = expanded.filter(|_| !is_own) else { return unknown(self) };
-        let first_word = || call.tokens.clone().into_iter().next().map(|word| word.to_string()).unwrap_or_default();
+        let first_word =
+            || call.tokens.clone().into_iter().next().map(|word| word.to_string()).unwrap_or_default();
         match name.as_str() {
             "vec" => self.list(expanded, Kind::Vec),
             "dbg" | "pin" | "ready" => self.eval(expanded),
@@ -80,12 +97,17 @@ impl<'a> Machine<'a> {
                 self.call_library("specula_pick", address(call), vec![name, values])
             }
             "assert" | "assert_eq" | "assert_ne" | "debug_assert" | "debug_assert_eq" | "debug_assert_ne" => {
-                let holds = self.scoped(|machine| machine.eval(expanded).and_then(|it| machine.known(&it)).map(boolean))?;
+                let holds = self.scoped(|machine| {
+                    machine.eval(expanded).and_then(|it| machine.known(&it)).map(boolean)
+                })?;
                 let holds = self.term(&holds)?;
                 self.blame(&call.path);
-                self.check(&holds, &message(call).unwrap_or_else(|| "assertion failed".to_owned())).map(|()| unit())
+                self.check(&holds, &message(call).unwrap_or_else(|| "assertion failed".to_owned()))
+                    .map(|()| unit())
             }
-            "panic" | "unreachable" | "todo" | "unimplemented" => self.stop(Stop::Panic(message(call).unwrap_or_else(|| format!("{name}!()")))),
+            "panic" | "unreachable" | "todo" | "unimplemented" => {
+                self.stop(Stop::Panic(message(call).unwrap_or_else(|| format!("{name}!()"))))
+            }
             "format" => match message(call).filter(|text| !text.contains(['{', '}'])) {
                 Some(text) => Ok(Value::Data(Term::string(&text), Kind::Str.ty())),
                 None => self.eval(expanded).map(|_| opaque(Kind::Str.ty(), "a formatted string")),

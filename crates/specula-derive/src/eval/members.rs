@@ -38,15 +38,24 @@ impl<'a> Machine<'a> {
         let fits = |(owner, _): &Member<'a>| {
             let block = &self.program.impls[*owner];
             self.family_of(*owner).is_none()
-                && self.impl_shape(block.scope, block.syntax).is_none_or(|shape| shape == kind || (shape, kind) == (Kind::Vec, Kind::Array))
+                && self
+                    .impl_shape(block.scope, block.syntax)
+                    .is_none_or(|shape| shape == kind || (shape, kind) == (Kind::Vec, Kind::Array))
         };
         let mut members: Vec<_> = self.all_members(name).filter(fits).collect();
-        members.sort_by_key(|(owner, _)| (self.program.impls[*owner].scope == LIBRARY_SCOPE, self.program.impls[*owner].trait_name.is_some()));
+        members.sort_by_key(|(owner, _)| {
+            (
+                self.program.impls[*owner].scope == LIBRARY_SCOPE,
+                self.program.impls[*owner].trait_name.is_some(),
+            )
+        });
         members
     }
 
     pub(super) fn user_member(&self, ty: &Ty, name: &str) -> Option<Member<'a>> {
-        self.exact_members(ty, name).into_iter().find(|(owner, _)| self.program.impls[*owner].scope != LIBRARY_SCOPE)
+        self.exact_members(ty, name)
+            .into_iter()
+            .find(|(owner, _)| self.program.impls[*owner].scope != LIBRARY_SCOPE)
     }
 
     pub(super) fn is_iterator(&self, ty: &Ty) -> bool {
@@ -62,7 +71,9 @@ impl<'a> Machine<'a> {
             ("Iterator", _) => self.is_iterator(ty),
             _ => false,
         };
-        let general = self.all_members(name).filter_map(|member| Some((self.family_of(member.0).filter(|family| belongs(*family))?, member)));
+        let general = self
+            .all_members(name)
+            .filter_map(|member| Some((self.family_of(member.0).filter(|family| belongs(*family))?, member)));
         exact.into_iter().chain(general.min_by_key(|(family, _)| *family).map(|(_, member)| member)).collect()
     }
 
@@ -83,7 +94,13 @@ impl<'a> Machine<'a> {
     }
 
     /// The one function among `members` that takes these arguments, with its frame.
-    pub(super) fn select(&mut self, members: &[Member<'a>], ty: &Ty, args: &[Value<'a>], route: usize) -> Option<(Function<'a>, Frame<'a>)> {
+    pub(super) fn select(
+        &mut self,
+        members: &[Member<'a>],
+        ty: &Ty,
+        args: &[Value<'a>],
+        route: usize,
+    ) -> Option<(Function<'a>, Frame<'a>)> {
         for (owner, definition) in members {
             let Definition::Function(function) = definition else { continue };
             let frame = self.member_frame(*owner, function.scope, ty, route);
@@ -120,7 +137,9 @@ impl<'a> Machine<'a> {
 
     pub(super) fn describe(&self, ty: &Ty) -> String {
         let name = match self.types.peek(ty) {
-            Some(Kind::Adt(adt)) => return format!("`{}`", self.program.adts[adt].name.rsplit('_').next().unwrap_or_default()),
+            Some(Kind::Adt(adt)) => {
+                return format!("`{}`", self.program.adts[adt].name.rsplit('_').next().unwrap_or_default());
+            }
             Some(Kind::Bool) => "`bool`",
             Some(Kind::Int(_)) => "an integer",
             Some(Kind::Str | Kind::Char) => "a string, which is an atom",

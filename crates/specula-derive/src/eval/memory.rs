@@ -32,7 +32,9 @@ impl<'a> Machine<'a> {
     /// The place under the name that it has in the end.
     pub(super) fn real(&self, place: &Place) -> Place {
         match self.state.slots.get(place.slot).map(|slot| &slot.value) {
-            Some(Value::Alias(target)) => Place { slot: target.slot, path: [&target.path[..], &place.path].concat() },
+            Some(Value::Alias(target)) => {
+                Place { slot: target.slot, path: [&target.path[..], &place.path].concat() }
+            }
             _ => place.clone(),
         }
     }
@@ -53,23 +55,34 @@ impl<'a> Machine<'a> {
             (Value::Parts(_, variant, parts), Step::Part(wanted, field)) if variant == wanted => {
                 parts.get(*field).cloned().unwrap_or_else(unknown)
             }
-            (Value::Parts(ty, _, items), Step::Key(key)) => match (position(key, items.len()), self.encode(value)) {
-                (Some(at), _) => items[at].clone(),
-                (None, Ok(term)) => self.data(term.at(key), self.types.arg(ty, 0)),
-                (None, Err(culprit)) => if let Value::Opaque(..) = culprit { culprit } else { unknown() },
-            },
+            (Value::Parts(ty, _, items), Step::Key(key)) => {
+                match (position(key, items.len()), self.encode(value)) {
+                    (Some(at), _) => items[at].clone(),
+                    (None, Ok(term)) => self.data(term.at(key), self.types.arg(ty, 0)),
+                    (None, Err(culprit)) => {
+                        if let Value::Opaque(..) = culprit {
+                            culprit
+                        } else {
+                            unknown()
+                        }
+                    }
+                }
+            }
             (Value::Data(term, ty), Step::Key(key)) => {
                 let is_map = matches!(self.types.peek(ty), Some(Kind::Map(_)));
                 self.data(self.state.facts.resolve(term).at(key), self.types.arg(ty, usize::from(is_map)))
             }
             (Value::Data(term, ty), Step::Part(variant, field)) => {
                 let route = Layout::route(self, ty, *variant, *field);
-                let part = route.iter().fold(self.state.facts.resolve(term), |term, selector| selector.get(&term));
+                let part =
+                    route.iter().fold(self.state.facts.resolve(term), |term, selector| selector.get(&term));
                 self.data(part, self.field_type(ty, *variant, *field))
             }
             (Value::Table(shape), Step::Columns) => (**shape).clone(),
             (Value::Table(shape), Step::Key(id)) => shape.map_leaves(&mut |column| column.at(id)),
-            (Value::Opaque(ty, mystery), Step::Part(variant, field)) => Value::Opaque(self.field_type(ty, *variant, *field), mystery.clone()),
+            (Value::Opaque(ty, mystery), Step::Part(variant, field)) => {
+                Value::Opaque(self.field_type(ty, *variant, *field), mystery.clone())
+            }
             (Value::Opaque(_, mystery), _) => Value::Opaque(Kind::Foreign.ty(), mystery.clone()),
             (Value::Gone, _) => Value::Gone,
             _ => unknown(),
@@ -85,7 +98,8 @@ impl<'a> Machine<'a> {
 
     pub(crate) fn write(&mut self, place: &Place, value: Value<'a>) -> Flow<'a, ()> {
         let place = self.real(place);
-        let Some(slot) = self.state.slots.get(place.slot).filter(|slot| slot.role != Role::Copy).cloned() else {
+        let Some(slot) = self.state.slots.get(place.slot).filter(|slot| slot.role != Role::Copy).cloned()
+        else {
             return self.hole("a change through a part of a slice is not supported");
         };
         if value.refers() {
@@ -114,7 +128,9 @@ impl<'a> Machine<'a> {
                 parts[at] = part;
                 Value::Parts(ty.clone(), *variant, parts.into())
             }
-            (Value::Data(term, ty), Step::Key(key)) => Value::Data(self.state.facts.resolve(term).except(key, &self.term(&part)?), ty.clone()),
+            (Value::Data(term, ty), Step::Key(key)) => {
+                Value::Data(self.state.facts.resolve(term).except(key, &self.term(&part)?), ty.clone())
+            }
             (Value::Data(term, ty), Step::Part(variant, field)) => {
                 let (route, new) = (Layout::route(self, ty, *variant, *field), self.term(&part)?);
                 Value::Data(Layout::put(&self.state.facts.resolve(term), &route, new), ty.clone())
@@ -130,7 +146,10 @@ impl<'a> Machine<'a> {
         Ok(match shape {
             Value::Data(column, ty) => Value::Data(column.except(id, &self.term(row)?), ty.clone()),
             Value::Parts(ty, variant, parts) => {
-                let parts = parts.iter().enumerate().map(|(at, part)| self.with_row(part, id, &self.project(row, &Step::Part(0, at))));
+                let parts = parts
+                    .iter()
+                    .enumerate()
+                    .map(|(at, part)| self.with_row(part, id, &self.project(row, &Step::Part(0, at))));
                 Value::Parts(ty.clone(), *variant, parts.collect::<Flow<'a, _>>()?)
             }
             other => other.clone(),
@@ -141,8 +160,11 @@ impl<'a> Machine<'a> {
     fn is_owning(&self, value: &Value<'a>) -> bool {
         value.any(&mut |part| match part {
             Value::Guard(..) => true,
-            Value::Code(code) => matches!(**code, Code::Suspended(..) | Code::Block(..)),
-            Value::Parts(ty, ..) => self.has_destructor(ty) || (self.adt_of(ty).is_some_and(|adt| adt.derives("Pointer")) && self.is_interior(ty)),
+            Value::Code(code) => matches!(**code, Code::Suspended(..)),
+            Value::Parts(ty, ..) => {
+                self.has_destructor(ty)
+                    || (self.adt_of(ty).is_some_and(|adt| adt.derives("Pointer")) && self.is_interior(ty))
+            }
             _ => false,
         })
     }
@@ -161,7 +183,9 @@ impl<'a> Machine<'a> {
             value @ Value::Ref(_) => value,
             Value::Guard(content, _) => Value::Ref(content),
             value @ Value::Opaque(..) => value,
-            value if self.is_interior(&self.type_of(&value)) || self.is_owning(&value) => Value::Ref(place.clone()),
+            value if self.is_interior(&self.type_of(&value)) || self.is_owning(&value) => {
+                Value::Ref(place.clone())
+            }
             value => value,
         }
     }
@@ -199,7 +223,9 @@ impl<'a> Machine<'a> {
     pub(super) fn cloned(&mut self, place: &Place) -> Flow<'a> {
         let value = self.read(place);
         let ty = self.type_of(&value);
-        let is_shared = |machine: &Self, ty: &Ty| machine.adt_of(ty).is_some_and(|adt| adt.derives("Pointer")) && machine.is_interior(ty);
+        let is_shared = |machine: &Self, ty: &Ty| {
+            machine.adt_of(ty).is_some_and(|adt| adt.derives("Pointer")) && machine.is_interior(ty)
+        };
         if self.type_has(&ty, &|machine, ty| machine.user_member(ty, "clone").is_some()) {
             return self.hole("a clone of a value that holds a type with a `Clone` of its own");
         }
@@ -208,7 +234,8 @@ impl<'a> Machine<'a> {
             _ if is_shared(self, &ty) => Ok(Value::Ref(place.clone())),
             _ if !self.type_has(&ty, &is_shared) => Ok(value),
             Value::Parts(ty, variant, parts) if !self.types.peek(&ty).is_some_and(Kind::is_sequence) => {
-                let parts = (0..parts.len()).map(|field| self.cloned(&place.then(Step::Part(variant, field))));
+                let parts =
+                    (0..parts.len()).map(|field| self.cloned(&place.then(Step::Part(variant, field))));
                 Ok(Value::Parts(ty, variant, parts.collect::<Flow<'a, _>>()?))
             }
             _ => self.hole("a clone of a collection of shared pointers"),
@@ -222,7 +249,11 @@ impl<'a> Machine<'a> {
         }
         let is_sequence = self.types.peek(&ty).is_some_and(Kind::is_sequence);
         for at in (0..parts.len()).filter(|at| matches!(parts[*at], Value::Parts(..))) {
-            self.drop_at(&place.then(if is_sequence { Step::Key(Term::int(at as i128 + 1)) } else { Step::Part(variant, at) }))?;
+            self.drop_at(&place.then(if is_sequence {
+                Step::Key(Term::int(at as i128 + 1))
+            } else {
+                Step::Part(variant, at)
+            }))?;
         }
         Ok(())
     }

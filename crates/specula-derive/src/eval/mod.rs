@@ -143,7 +143,12 @@ pub(crate) struct Machine<'a> {
 }
 
 impl<'a> Machine<'a> {
-    pub(crate) fn new(program: &'a Program<'a>, types: Inference, scope: usize, syntax: &'a dyn ToTokens) -> Machine<'a> {
+    pub(crate) fn new(
+        program: &'a Program<'a>,
+        types: Inference,
+        scope: usize,
+        syntax: &'a dyn ToTokens,
+    ) -> Machine<'a> {
         Machine {
             program,
             types,
@@ -172,7 +177,13 @@ impl<'a> Machine<'a> {
     }
 
     /// Evaluates an expression of an attribute, in which `self` may stand.
-    pub(crate) fn eval_in(&mut self, scope: usize, ty: &Ty, this: Value<'a>, expression: &'a syn::Expr) -> Flow<'a> {
+    pub(crate) fn eval_in(
+        &mut self,
+        scope: usize,
+        ty: &Ty,
+        this: Value<'a>,
+        expression: &'a syn::Expr,
+    ) -> Flow<'a> {
         self.in_frame(self.fresh_frame(scope, crate::program::address(expression)), |machine| {
             machine.set_self_type(ty);
             machine.scoped(|machine| {
@@ -217,7 +228,9 @@ impl<'a> Machine<'a> {
                 needed_fields.extend(mystery.skipped.clone());
                 &mystery.what
             }
-            Value::Ref(_) | Value::Guard(..) | Value::Alias(_) => "a mutable reference or a shared pointer that is kept as data",
+            Value::Ref(_) | Value::Guard(..) | Value::Alias(_) => {
+                "a mutable reference or a shared pointer that is kept as data"
+            }
             Value::Code(_) => "a closure or an iterator that is kept as data",
             Value::Gone => "a value that has been moved, or an iterator that is partly used",
             _ => "a value of a type that is not supported here",

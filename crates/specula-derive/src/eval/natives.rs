@@ -9,8 +9,19 @@ use crate::term::{Head, Term};
 use crate::types::{Kind, Order, Ty, Width};
 
 /// The operators that the library may name in `native::apply`.
-const OPERATORS: [&str; 11] =
-    ["Min", "Max", "CountOnes", "BitLength", "TrailingZeros", "Reversed", "Put", "Without", "WithCopy", "WithoutCopy", "Sides"];
+const OPERATORS: [&str; 11] = [
+    "Min",
+    "Max",
+    "CountOnes",
+    "BitLength",
+    "TrailingZeros",
+    "Reversed",
+    "Put",
+    "Without",
+    "WithCopy",
+    "WithoutCopy",
+    "Sides",
+];
 
 fn size<'a>(term: Term) -> Value<'a> {
     Value::Data(term, Kind::Int(Width::USIZE).ty())
@@ -66,10 +77,17 @@ impl<'a> Machine<'a> {
             ("convert", [value]) => self.convert(value.clone(), ty)?,
             ("least", []) => Value::Data(Term::int(self.width_of(ty)?.range().0), ty.clone()),
             ("greatest", []) => Value::Data(Term::int(self.width_of(ty)?.range().1), ty.clone()),
-            ("bits", []) => Value::Data(Term::int(self.width_of(ty)?.bits.into()), Kind::Int(Width { bits: 32, is_signed: false }).ty()),
+            ("bits", []) => Value::Data(
+                Term::int(self.width_of(ty)?.bits.into()),
+                Kind::Int(Width { bits: 32, is_signed: false }).ty(),
+            ),
             ("is_within", [value]) => {
-                let is_typed = !self.types.peek(&self.type_of(value)).is_some_and(|kind| Some(kind) == self.types.peek(ty));
-                let (number, width) = (if is_typed { self.integer(value)? } else { self.known(value)? }, self.width_of(ty)?);
+                let is_typed = !self
+                    .types
+                    .peek(&self.type_of(value))
+                    .is_some_and(|kind| Some(kind) == self.types.peek(ty));
+                let (number, width) =
+                    (if is_typed { self.integer(value)? } else { self.known(value)? }, self.width_of(ty)?);
                 boolean(self.in_range(&number, width))
             }
             ("same", [value]) => {
@@ -81,7 +99,9 @@ impl<'a> Machine<'a> {
                 Value::Data(Term::new(Head::Set, [self.key(item)?]), ty.clone())
             }
             ("retyped", [Value::Data(term, _)]) => Value::Data(term.clone(), ty.clone()),
-            ("retyped", [Value::Parts(_, variant, parts)]) => Value::Parts(ty.clone(), *variant, parts.clone()),
+            ("retyped", [Value::Parts(_, variant, parts)]) => {
+                Value::Parts(ty.clone(), *variant, parts.clone())
+            }
             ("retyped", [other]) => return self.baffled(other),
             _ => return Ok(None),
         }))
@@ -96,9 +116,14 @@ impl<'a> Machine<'a> {
             ("snapshot", [value]) => self.snapshot(value),
             ("read", [Value::Ref(place)]) => self.read(place),
             ("put", [Value::Ref(place), value]) => self.write(place, value.clone()).map(|()| unit())?,
-            ("content", [value]) if self.adt_of(&self.type_of(value)).is_some() => self.project(value, &Step::Part(0, 0)),
+            ("content", [value]) if self.adt_of(&self.type_of(value)).is_some() => {
+                self.project(value, &Step::Part(0, 0))
+            }
             ("content", [value]) => value.clone(),
-            ("discriminant", [value]) => Value::Data(self.discriminant(&self.snapshot(value))?, Kind::Int(Width { is_signed: true, ..Width::USIZE }).ty()),
+            ("discriminant", [value]) => Value::Data(
+                self.discriminant(&self.snapshot(value))?,
+                Kind::Int(Width { is_signed: true, ..Width::USIZE }).ty(),
+            ),
             ("text", [value]) => match self.types.peek(&self.type_of(value)) {
                 Some(Kind::Str | Kind::Char) => text(self.known(value)?),
                 _ => opaque(Kind::Str.ty(), "a formatted string"),
@@ -113,28 +138,46 @@ impl<'a> Machine<'a> {
             ("exact" | "fits", [operation, one, other]) => {
                 let (operation, ty) = (self.written_text(operation)?, self.type_of(one));
                 // A running sum may be out of its type's range, so no range is noted for the operands of `exact`.
-                let term = |machine: &mut Self, value| if name == "fits" { machine.integer(value) } else { machine.known(value) };
+                let term = |machine: &mut Self, value| {
+                    if name == "fits" { machine.integer(value) } else { machine.known(value) }
+                };
                 let (one, other, width) = (term(self, one)?, term(self, other)?, self.width_of(&ty)?);
-                if name == "fits" { boolean(self.fits(&operation, &one, &other, width)) } else { Value::Data(self.exact(&operation, &one, &other, width), ty) }
+                if name == "fits" {
+                    boolean(self.fits(&operation, &one, &other, width))
+                } else {
+                    Value::Data(self.exact(&operation, &one, &other, width), ty)
+                }
             }
             ("wrap", [value]) => {
                 let (number, width) = (self.known(value)?, self.width_of(&self.type_of(value))?);
                 Value::Data(self.wrapped(&number, width), Kind::Int(width).ty())
             }
-            ("unsigned", [value]) => Value::Data(self.known(value)?, Kind::Int(Width { is_signed: false, ..self.width_of(&self.type_of(value))? }).ty()),
+            ("unsigned", [value]) => Value::Data(
+                self.known(value)?,
+                Kind::Int(Width { is_signed: false, ..self.width_of(&self.type_of(value))? }).ty(),
+            ),
             ("apply", [operator, operands @ ..]) => {
                 let operator = self.written_text(operator)?;
-                let Some(operator) = OPERATORS.into_iter().find(|known| **known == *operator) else { return Ok(None) };
-                let terms = operands.iter().map(|operand| self.term(operand)).collect::<Flow<'a, Vec<_>>>()?;
+                let Some(operator) = OPERATORS.into_iter().find(|known| **known == *operator) else {
+                    return Ok(None);
+                };
+                let terms =
+                    operands.iter().map(|operand| self.term(operand)).collect::<Flow<'a, Vec<_>>>()?;
                 Value::Data(Term::new(Head::Call(operator), terms), self.type_of(&operands[0]))
             }
-            ("is_backwards", []) => boolean(Term::bool(self.frame.sink.as_ref().is_some_and(|(_, is_backwards)| *is_backwards))),
+            ("is_backwards", []) => {
+                boolean(Term::bool(self.frame.sink.as_ref().is_some_and(|(_, is_backwards)| *is_backwards)))
+            }
             ("reversed", [Value::Code(code)]) => match &**code {
-                Code::Suspended(function, frame, args, is_reversed) => Value::code(Code::Suspended(*function, frame.clone(), args.clone(), !is_reversed)),
+                Code::Suspended(function, frame, args, is_reversed) => {
+                    Value::code(Code::Suspended(*function, frame.clone(), args.clone(), !is_reversed))
+                }
                 _ => return Ok(None),
             },
             ("is_range", [value]) => boolean(Term::bool(self.adt_of(&self.type_of(value)).is_some())),
-            ("options", [options]) if self.adt_of(&self.type_of(options)).is_some_and(|adt| adt.is_library("Range")) => {
+            ("options", [options])
+                if self.adt_of(&self.type_of(options)).is_some_and(|adt| adt.is_library("Range")) =>
+            {
                 let source = self.numbers(options, false)?;
                 let ends = source.set.args().iter().map(|end| end.offset(source.shift));
                 Value::Data(Term::new(Head::Range, ends), Kind::Set(Order::Hashed).of([source.element]))
@@ -157,32 +200,46 @@ impl<'a> Machine<'a> {
             ("entry", [key]) => Value::Ref(self.target(first).then(Step::Key(self.known(key)?))),
             ("between", [from, to]) => {
                 let (from, to, ty) = (self.known(from)?, self.known(to)?, Kind::Vec.of([element]));
-                let range = || Some(usize::try_from(from.as_int()?).ok()?..usize::try_from(to.as_int()?).ok()?);
+                let range =
+                    || Some(usize::try_from(from.as_int()?).ok()?..usize::try_from(to.as_int()?).ok()?);
                 match (self.read_through(first), range()) {
-                    (Value::Parts(_, _, items), Some(range)) if items.get(range.clone()).is_some() => Value::Parts(ty, 0, items[range].into()),
-                    (items, _) => Value::Data(Term::call("SubSeq", [&self.term(&items)?, &from.offset(1), &to]), ty),
+                    (Value::Parts(_, _, items), Some(range)) if items.get(range.clone()).is_some() => {
+                        Value::Parts(ty, 0, items[range].into())
+                    }
+                    (items, _) => {
+                        Value::Data(Term::call("SubSeq", [&self.term(&items)?, &from.offset(1), &to]), ty)
+                    }
                 }
             }
             ("concat", [other]) => {
                 self.types.unify(&element, &self.types.arg(&self.type_of(other), 0));
                 match (first, other) {
-                    (Value::Parts(_, _, one), Value::Parts(_, _, other)) => Value::Parts(Kind::Vec.of([element]), 0, [&one[..], other].concat().into()),
+                    (Value::Parts(_, _, one), Value::Parts(_, _, other)) => {
+                        Value::Parts(Kind::Vec.of([element]), 0, [&one[..], other].concat().into())
+                    }
                     _ => Value::Data(self.term(first)?.concat(&self.term(other)?), Kind::Vec.of([element])),
                 }
             }
             ("sorted", [is_before]) => {
                 let order = self.formula(&["a", "b"], &|machine, sides| {
-                    machine.apply(is_before, sides.iter().map(|side| machine.data(side.clone(), element.clone())).collect())
+                    machine.apply(
+                        is_before,
+                        sides.iter().map(|side| machine.data(side.clone(), element.clone())).collect(),
+                    )
                 })?;
                 Value::Data(Term::call("Sorted", [&self.term(first)?, &order]), ty)
             }
             ("key", []) => Value::Data(self.key(first)?, ty),
             ("size", []) => size(Term::call("Cardinality", [&self.known(first)?])),
             ("has", [item]) => boolean(self.key(item)?.is_in(&self.known(first)?)),
-            ("is_subset", [other]) => boolean(Term::new(Head::Subset, [self.known(first)?, self.known(other)?])),
+            ("is_subset", [other]) => {
+                boolean(Term::new(Head::Subset, [self.known(first)?, self.known(other)?]))
+            }
             ("union", [other]) => Value::Data(self.known(first)?.union(&self.known(other)?), ty),
             ("minus", [other]) => Value::Data(self.known(first)?.without(&self.known(other)?), ty),
-            ("intersect", [other]) => Value::Data(Term::new(Head::Intersect, [self.known(first)?, self.known(other)?]), ty),
+            ("intersect", [other]) => {
+                Value::Data(Term::new(Head::Intersect, [self.known(first)?, self.known(other)?]), ty)
+            }
             ("first" | "last", []) => {
                 let set = self.known(first)?;
                 let extreme = self.extreme(&set, &element, name == "last")?;
@@ -190,7 +247,8 @@ impl<'a> Machine<'a> {
                 self.data(extreme, element)
             }
             ("keys", []) => {
-                let order = if let Some(Kind::Map(order)) = self.types.peek(&ty) { order } else { Order::Hashed };
+                let order =
+                    if let Some(Kind::Map(order)) = self.types.peek(&ty) { order } else { Order::Hashed };
                 Value::Data(self.known(first)?.domain(), Kind::Set(order).of([element]))
             }
             _ => return Ok(None),
@@ -199,6 +257,10 @@ impl<'a> Machine<'a> {
 
     /// What a reference refers to, with the references inside it left alone.
     pub(crate) fn read_through(&self, value: &Value<'a>) -> Value<'a> {
-        if let Value::Ref(place) | Value::Guard(place, _) = value { self.read(&self.referent(place)) } else { value.clone() }
+        if let Value::Ref(place) | Value::Guard(place, _) = value {
+            self.read(&self.referent(place))
+        } else {
+            value.clone()
+        }
     }
 }

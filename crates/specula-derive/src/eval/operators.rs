@@ -38,7 +38,9 @@ impl<'a> Machine<'a> {
             let (place, right) = (self.referent(&place), self.read(&held));
             self.blame(binary);
             let (old, assigning) = (self.read(&place), format!("{name}_assign"));
-            if self.user_member(&self.type_of(&old), &assigning).is_some() && !matches!(old, Value::Opaque(..)) {
+            if self.user_member(&self.type_of(&old), &assigning).is_some()
+                && !matches!(old, Value::Opaque(..))
+            {
                 return self.call_member(&self.type_of(&old), &assigning, vec![Value::Ref(place), right]);
             }
             let new = self.arithmetic(name, &old, &right)?;
@@ -54,20 +56,30 @@ impl<'a> Machine<'a> {
             BinOp::Gt(_) => self.less(right, left)?,
             BinOp::Le(_) => self.at_most(left, right)?,
             BinOp::Ge(_) => self.at_most(right, left)?,
-            _ => return self.arithmetic(arithmetic_name(&binary.op).map_or("", |(name, _)| name), left, right),
+            _ => {
+                return self.arithmetic(arithmetic_name(&binary.op).map_or("", |(name, _)| name), left, right);
+            }
         }))
     }
 
     /// One formula where the right side only computes; otherwise a fork, so that each effect has its own path.
     fn short_circuit(&mut self, binary: &'a ExprBinary) -> Flow<'a> {
-        let side = |machine: &mut Self, side| machine.scoped(|it| it.eval(side).and_then(|value| it.known(&value)).map(boolean));
+        let side = |machine: &mut Self, side| {
+            machine.scoped(|it| it.eval(side).and_then(|value| it.known(&value)).map(boolean))
+        };
         let left = side(self, &binary.left)?;
         let (left, decides) = (self.term(&left)?, matches!(binary.op, BinOp::Or(_)));
         let work = |machine: &mut Self| {
-            if machine.branch(&left)? == decides { Ok(boolean(Term::bool(decides))) } else { side(machine, &binary.right) }
+            if machine.branch(&left)? == decides {
+                Ok(boolean(Term::bool(decides)))
+            } else {
+                side(machine, &binary.right)
+            }
         };
         match self.explore(&work)? {
-            Some(found) if found.ends.iter().any(|end| self.differs_from(&end.state)) => self.go_on_with(found),
+            Some(found) if found.ends.iter().any(|end| self.differs_from(&end.state)) => {
+                self.go_on_with(found)
+            }
             Some(found) => self.go_on_with(self.joining(found)),
             None => work(self),
         }
@@ -80,12 +92,17 @@ impl<'a> Machine<'a> {
     fn arithmetic(&mut self, name: &str, left: &Value<'a>, right: &Value<'a>) -> Flow<'a> {
         let (left, right) = (self.snapshot(left), self.snapshot(right));
         let ty = self.type_of(&left);
-        if self.adt_of(&ty).is_none() && self.adt_of(&self.type_of(&right)).is_none() && !name.starts_with("sh") {
+        if self.adt_of(&ty).is_none()
+            && self.adt_of(&self.type_of(&right)).is_none()
+            && !name.starts_with("sh")
+        {
             self.expect(&right, &ty);
         }
         match (&left, &right) {
             (Value::Opaque(_, mystery), _) if mystery.skipped.is_some() => return Ok(left),
-            (unknown @ Value::Opaque(..), _) | (_, unknown @ Value::Opaque(..)) => return self.baffled(unknown),
+            (unknown @ Value::Opaque(..), _) | (_, unknown @ Value::Opaque(..)) => {
+                return self.baffled(unknown);
+            }
             _ => {}
         }
         if self.types.peek(&ty) == Some(Kind::Bool) {
@@ -107,7 +124,10 @@ impl<'a> Machine<'a> {
             "shl" => ("shift left", None),
             "shr" => ("shift right", None),
             "div" => ("divide", Some("attempt to divide by zero")),
-            _ => ("calculate the remainder", (name == "rem").then_some("attempt to calculate the remainder with a divisor of zero")),
+            _ => (
+                "calculate the remainder",
+                (name == "rem").then_some("attempt to calculate the remainder with a divisor of zero"),
+            ),
         };
         if let Some(message) = zero {
             self.check(&other.equals(&Term::int(0)).not(), message)?;
@@ -118,10 +138,17 @@ impl<'a> Machine<'a> {
 
     /// The result of an operation that does not overflow.
     pub(super) fn exact(&self, name: &str, one: &Term, other: &Term, width: Width) -> Term {
-        let is_natural = !width.is_signed || (self.state.facts.interval(one).0 >= 0 && self.state.facts.interval(other).0 >= 0);
+        let is_natural = !width.is_signed
+            || (self.state.facts.interval(one).0 >= 0 && self.state.facts.interval(other).0 >= 0);
         let complement = |term: &Term| match term.view() {
-            (Head::Subtract, [all, bits]) if all.as_int() == Some(width.range().1) && !width.is_signed => Some(bits.clone()),
-            (Head::Int(number), _) if width.bits >= WIDE && *number > width.range().1 / 2 && !width.is_signed => Some(Term::int(width.range().1 - number)),
+            (Head::Subtract, [all, bits]) if all.as_int() == Some(width.range().1) && !width.is_signed => {
+                Some(bits.clone())
+            }
+            (Head::Int(number), _)
+                if width.bits >= WIDE && *number > width.range().1 / 2 && !width.is_signed =>
+            {
+                Some(Term::int(width.range().1 - number))
+            }
             _ => None,
         };
         match name {
@@ -142,8 +169,15 @@ impl<'a> Machine<'a> {
             "shr" => one.over(&Term::int(2).power(other)),
             _ => {
                 let shifted = one.times(&Term::int(2).power(other));
-                let is_safe = width.is_signed || width.bits < WIDE || shifted.is_literal() || self.in_range(&shifted, width).is_literal();
-                if is_safe { self.wrapped(&shifted, width) } else { Term::call("ShiftLeft", [one, other, &Term::int(width.bits.into())]) }
+                let is_safe = width.is_signed
+                    || width.bits < WIDE
+                    || shifted.is_literal()
+                    || self.in_range(&shifted, width).is_literal();
+                if is_safe {
+                    self.wrapped(&shifted, width)
+                } else {
+                    Term::call("ShiftLeft", [one, other, &Term::int(width.bits.into())])
+                }
             }
         }
     }
@@ -157,12 +191,17 @@ impl<'a> Machine<'a> {
                 // The result itself may be beyond the checker's integers.
                 match name {
                     "add" | "mul" if !fits.is_literal() && !width.is_signed && width.bits >= WIDE => {
-                        Term::call(if name == "add" { "SumFits" } else { "ProductFits" }, [one, other, &Term::int(width.bits.into())])
+                        Term::call(
+                            if name == "add" { "SumFits" } else { "ProductFits" },
+                            [one, other, &Term::int(width.bits.into())],
+                        )
                     }
                     _ => fits,
                 }
             }
-            "div" | "rem" if width.is_signed => other.equals(&Term::int(-1)).and(&one.equals(&Term::int(width.range().0))).not(),
+            "div" | "rem" if width.is_signed => {
+                other.equals(&Term::int(-1)).and(&one.equals(&Term::int(width.range().0))).not()
+            }
             "shl" | "shr" => other.less(&Term::int(0)).not().and(&other.less(&Term::int(width.bits.into()))),
             _ => Term::bool(true),
         }
@@ -170,7 +209,10 @@ impl<'a> Machine<'a> {
 
     pub(super) fn in_range(&self, number: &Term, width: Width) -> Term {
         let (facts, (least, most), bits) = (&self.state.facts, width.range(), Term::int(width.bits.into()));
-        let (low, high) = (facts.refine(&number.less(&Term::int(least)).not()), facts.refine(&number.at_most(&Term::int(most))));
+        let (low, high) = (
+            facts.refine(&number.less(&Term::int(least)).not()),
+            facts.refine(&number.at_most(&Term::int(most))),
+        );
         match low.and(&high) {
             both if both.is_literal() || width.bits < WIDE => both,
             _ if width.is_signed => Term::call("FitsSigned", [number, &bits]),
@@ -184,8 +226,13 @@ impl<'a> Machine<'a> {
         let (least, most) = width.range();
         match self.in_range(number, width).as_bool() {
             Some(true) => number.clone(),
-            _ if width.bits < WIDE || number.is_literal() => number.offset(-least).modulo(&Term::int(most - least + 1)).offset(least),
-            _ => Term::call(if width.is_signed { "ToSigned" } else { "ToUnsigned" }, [number, &Term::int(width.bits.into())]),
+            _ if width.bits < WIDE || number.is_literal() => {
+                number.offset(-least).modulo(&Term::int(most - least + 1)).offset(least)
+            }
+            _ => Term::call(
+                if width.is_signed { "ToSigned" } else { "ToUnsigned" },
+                [number, &Term::int(width.bits.into())],
+            ),
         }
     }
 
@@ -196,10 +243,15 @@ impl<'a> Machine<'a> {
         if self.types.peek(&ty) == Some(Kind::Bool) || matches!(value, Value::Opaque(..)) {
             return Ok(boolean(self.known(&value)?.not()));
         }
-        let Some(width) = self.width(&ty) else { return self.call_member(&ty, if is_not { "not" } else { "neg" }, vec![value]) };
+        let Some(width) = self.width(&ty) else {
+            return self.call_member(&ty, if is_not { "not" } else { "neg" }, vec![value]);
+        };
         let number = self.integer(&value)?;
         if is_not {
-            return Ok(Value::Data(Term::int(if width.is_signed { -1 } else { width.range().1 }).minus(&number), ty));
+            return Ok(Value::Data(
+                Term::int(if width.is_signed { -1 } else { width.range().1 }).minus(&number),
+                ty,
+            ));
         }
         let negated = Term::int(0).minus(&number);
         self.check(&self.in_range(&negated, width), "attempt to negate with overflow")?;
@@ -244,31 +296,41 @@ impl<'a> Machine<'a> {
         let (mut numbers, mut next) = (Vec::new(), Term::int(0));
         for variant in &adt.variants {
             if let Some(written) = variant.discriminant {
-                next = self.in_frame(self.fresh_frame(adt.scope, 0), |machine| machine.eval(written).and_then(|it| machine.term(&it)))?;
+                next = self.in_frame(self.fresh_frame(adt.scope, 0), |machine| {
+                    machine.eval(written).and_then(|it| machine.term(&it))
+                })?;
             }
             numbers.push(next.clone());
             next = next.offset(1);
         }
         let last = numbers.pop().unwrap_or(next);
-        numbers.iter().enumerate().try_rfold(last, |later, (variant, number)| Ok(self.is_variant(value, variant)?.select(number, &later)))
+        numbers.iter().enumerate().try_rfold(last, |later, (variant, number)| {
+            Ok(self.is_variant(value, variant)?.select(number, &later))
+        })
     }
 
     /// `From` and `Into`.
     pub(super) fn convert(&mut self, value: Value<'a>, to: &Ty) -> Flow<'a> {
         let from = self.type_of(&value);
         let (Some(source), Some(target)) = (self.types.kind(&from), self.types.kind(to)) else {
-            return Ok(opaque(to.clone(), "a conversion whose type could not be inferred; write the type out"));
+            return Ok(opaque(
+                to.clone(),
+                "a conversion whose type could not be inferred; write the type out",
+            ));
         };
         let written: Vec<_> = self.exact_members(to, "from");
         let args = vec![value.clone()];
-        let takes_it = |machine: &mut Self| machine.select(&[&written[..], &written[..]].concat(), to, &args, 0);
+        let takes_it =
+            |machine: &mut Self| machine.select(&[&written[..], &written[..]].concat(), to, &args, 0);
         match (source, target) {
             _ if source == target => {
                 self.types.unify(&from, to);
                 Ok(value)
             }
             _ if takes_it(self).is_some() => self.call_member(to, "from", args),
-            (Kind::Int(_) | Kind::Bool | Kind::Char, Kind::Int(_)) => Ok(Value::Data(self.number(&value)?, to.clone())),
+            (Kind::Int(_) | Kind::Bool | Kind::Char, Kind::Int(_)) => {
+                Ok(Value::Data(self.number(&value)?, to.clone()))
+            }
             (Kind::Char, Kind::Str) => Ok(Value::Data(self.known(&value)?, to.clone())),
             (_, Kind::Foreign) => Ok(opaque(to.clone(), "a value of a type that the model cannot hold")),
             (_, Kind::Array) | (Kind::Int(_), Kind::Char) => self.hole("this conversion is not supported"),

@@ -63,7 +63,11 @@ impl<'a> Machine<'a> {
                     (false, false) if by_reference => Value::Ref(subject.clone()),
                     _ => self.take(subject)?,
                 };
-                self.declare(&name_of(&it.ident), if it.mutability.is_some() { Role::Mutable } else { Role::Fixed }, value);
+                self.declare(
+                    &name_of(&it.ident),
+                    if it.mutability.is_some() { Role::Mutable } else { Role::Fixed },
+                    value,
+                );
                 Ok(())
             }
             Pat::Or(it) if binds(pattern) => {
@@ -81,7 +85,8 @@ impl<'a> Machine<'a> {
                 if self.state.facts.refine(&shape.test).as_bool().is_none() {
                     self.state.facts.assume(&shape.test);
                 }
-                let by_reference = (by_reference || shape.passes_reference) && !matches!(pattern, Pat::Reference(_));
+                let by_reference =
+                    (by_reference || shape.passes_reference) && !matches!(pattern, Pat::Reference(_));
                 shape.inner.iter().try_for_each(|(pattern, place)| self.bind_as(pattern, place, by_reference))
             }
         }
@@ -89,11 +94,17 @@ impl<'a> Machine<'a> {
 
     fn shape(&mut self, pattern: &'a Pat, written: &Place) -> Flow<'a, Shape<'a>> {
         let through = |inner: Option<&'a Pat>, place: &Place| {
-            Ok(Shape { test: Term::bool(true), inner: Vec::from_iter(inner.map(|inner| (inner, place.clone()))), passes_reference: false })
+            Ok(Shape {
+                test: Term::bool(true),
+                inner: Vec::from_iter(inner.map(|inner| (inner, place.clone()))),
+                passes_reference: false,
+            })
         };
         match pattern {
             Pat::Wild(_) | Pat::Rest(_) => return through(None, written),
-            Pat::Ident(it) if !is_constant(it) => return through(it.subpat.as_ref().map(|(_, inner)| &**inner), written),
+            Pat::Ident(it) if !is_constant(it) => {
+                return through(it.subpat.as_ref().map(|(_, inner)| &**inner), written);
+            }
             Pat::Paren(it) => return through(Some(&it.pat), written),
             Pat::Reference(it) => return through(Some(&it.pat), &self.referent(written)),
             Pat::Type(it) => {
@@ -111,19 +122,32 @@ impl<'a> Machine<'a> {
     fn structure_of(&mut self, pattern: &'a Pat, place: &Place) -> Flow<'a, (Term, Vec<(&'a Pat, Place)>)> {
         let subject = self.read(place);
         let positional = |patterns: Vec<&'a Pat>, variant: usize, count: usize| {
-            let rest = patterns.iter().position(|pattern| matches!(pattern, Pat::Rest(_))).unwrap_or(usize::MAX);
+            let rest =
+                patterns.iter().position(|pattern| matches!(pattern, Pat::Rest(_))).unwrap_or(usize::MAX);
             let field = |at: usize| if at > rest { count + at - patterns.len() } else { at };
-            patterns.iter().enumerate().map(|(at, pattern)| (*pattern, place.then(Step::Part(variant, field(at))))).collect()
+            patterns
+                .iter()
+                .enumerate()
+                .map(|(at, pattern)| (*pattern, place.then(Step::Part(variant, field(at)))))
+                .collect()
         };
         Ok(match pattern {
-            Pat::Tuple(it) => (Term::bool(true), positional(it.elems.iter().collect(), 0, self.types.args(&self.type_of(&subject)).len())),
+            Pat::Tuple(it) => (
+                Term::bool(true),
+                positional(it.elems.iter().collect(), 0, self.types.args(&self.type_of(&subject)).len()),
+            ),
             Pat::TupleStruct(it) => {
                 let (variant, declared) = self.variant_of(&it.path, &subject)?;
-                (self.is_variant(&subject, variant)?, positional(it.elems.iter().collect(), variant, declared.fields.len()))
+                (
+                    self.is_variant(&subject, variant)?,
+                    positional(it.elems.iter().collect(), variant, declared.fields.len()),
+                )
             }
             Pat::Struct(it) => {
                 let (variant, declared) = self.variant_of(&it.path, &subject)?;
-                let field = |field: &'a syn::FieldPat| Some((&*field.pat, place.then(Step::Part(variant, declared.position(&field.member)?))));
+                let field = |field: &'a syn::FieldPat| {
+                    Some((&*field.pat, place.then(Step::Part(variant, declared.position(&field.member)?))))
+                };
                 (self.is_variant(&subject, variant)?, it.fields.iter().filter_map(field).collect())
             }
             Pat::Slice(it) => self.slice_of(it, place)?,
@@ -136,7 +160,11 @@ impl<'a> Machine<'a> {
                 if let Some(end) = &it.end {
                     let end = self.end_of_range(end, &subject)?;
                     let is_closed = matches!(it.limits, syn::RangeLimits::Closed(_));
-                    test = test.and(&if is_closed { self.less(&end, &subject)?.not() } else { self.less(&subject, &end)? });
+                    test = test.and(&if is_closed {
+                        self.less(&end, &subject)?.not()
+                    } else {
+                        self.less(&subject, &end)?
+                    });
                 }
                 (test, Vec::new())
             }
@@ -154,21 +182,32 @@ impl<'a> Machine<'a> {
         let value = match pattern {
             Pat::Lit(it) => Some(self.literal(&it.lit)?),
             Pat::Path(it) => self.constant_value(it.qself.as_ref(), &it.path)?,
-            Pat::Ident(it) => match self.program.expansion(it, || syn::parse2(quote::ToTokens::to_token_stream(&it.ident)).ok()) {
+            Pat::Ident(it) => match self
+                .program
+                .expansion(it, || syn::parse2(quote::ToTokens::to_token_stream(&it.ident)).ok())
+            {
                 Some(Expr::Path(path)) => self.constant_value(None, &path.path)?,
                 _ => None,
             },
             _ => None,
         };
-        let Some(value) = value else { return self.hole(format!("the pattern `{}` is not supported", shown(pattern))) };
+        let Some(value) = value else {
+            return self.hole(format!("the pattern `{}` is not supported", shown(pattern)));
+        };
         self.expect(subject, &self.type_of(&value));
         match &value {
-            Value::Parts(ty, variant, parts) if parts.is_empty() && self.adt_of(ty).is_some() => self.is_variant(subject, *variant),
+            Value::Parts(ty, variant, parts) if parts.is_empty() && self.adt_of(ty).is_some() => {
+                self.is_variant(subject, *variant)
+            }
             _ => self.equal(subject, &value),
         }
     }
 
-    fn variant_of(&mut self, path: &syn::Path, subject: &Value<'a>) -> Flow<'a, (usize, &'a crate::program::Variant<'a>)> {
+    fn variant_of(
+        &mut self,
+        path: &syn::Path,
+        subject: &Value<'a>,
+    ) -> Flow<'a, (usize, &'a crate::program::Variant<'a>)> {
         if let Named::Constructor(ty, variant) = self.named(None, path)
             && let Some(adt) = self.adt_of(&ty)
         {
@@ -178,44 +217,59 @@ impl<'a> Machine<'a> {
         self.hole(format!("`{}` is not a type of this package", shown(path)))
     }
 
-    fn slice_of(&mut self, pattern: &'a syn::PatSlice, place: &Place) -> Flow<'a, (Term, Vec<(&'a Pat, Place)>)> {
+    fn slice_of(
+        &mut self,
+        pattern: &'a syn::PatSlice,
+        place: &Place,
+    ) -> Flow<'a, (Term, Vec<(&'a Pat, Place)>)> {
         let is_rest = |pattern: &Pat| match pattern {
             Pat::Ident(it) => it.subpat.as_ref().is_some_and(|(_, inner)| matches!(**inner, Pat::Rest(_))),
             other => matches!(other, Pat::Rest(_)),
         };
         let (subject, count) = (self.read(place), pattern.elems.len() as i128);
-        let (length, rest) = (self.length(&subject)?, pattern.elems.iter().position(is_rest).map(|at| at as i128));
+        let (length, rest) =
+            (self.length(&subject)?, pattern.elems.iter().position(is_rest).map(|at| at as i128));
         let mut inner = Vec::new();
         for (at, element) in (0..).zip(&pattern.elems) {
             let from_the_back = length.offset(at + 1 - count);
-            inner.push((element, match rest {
-                Some(rest) if at == rest => {
-                    let part = Term::call("SubSeq", [&self.term(&subject)?, &Term::int(at + 1), &from_the_back]);
-                    let ty = Kind::Vec.of([self.types.arg(&self.type_of(&subject), 0)]);
-                    self.allocate("rest", Role::Copy, Value::Data(part, ty))
-                }
-                Some(rest) if at > rest => place.then(Step::Key(from_the_back)),
-                _ => place.then(Step::Key(Term::int(at + 1))),
-            }));
+            inner.push((
+                element,
+                match rest {
+                    Some(rest) if at == rest => {
+                        let part =
+                            Term::call("SubSeq", [&self.term(&subject)?, &Term::int(at + 1), &from_the_back]);
+                        let ty = Kind::Vec.of([self.types.arg(&self.type_of(&subject), 0)]);
+                        self.allocate("rest", Role::Copy, Value::Data(part, ty))
+                    }
+                    Some(rest) if at > rest => place.then(Step::Key(from_the_back)),
+                    _ => place.then(Step::Key(Term::int(at + 1))),
+                },
+            ));
         }
-        Ok((if rest.is_some() { Term::int(count - 1).at_most(&length) } else { length.equals(&Term::int(count)) }, inner))
+        Ok((
+            if rest.is_some() {
+                Term::int(count - 1).at_most(&length)
+            } else {
+                length.equals(&Term::int(count))
+            },
+            inner,
+        ))
     }
 }
 
-    fn binds(pattern: &Pat) -> bool {
-        struct Bindings<'a>(Vec<&'a syn::PatIdent>);
-        impl<'a> syn::visit::Visit<'a> for Bindings<'a> {
-            fn visit_pat_ident(&mut self, binding: &'a syn::PatIdent) {
-                self.0.push(binding);
-            }
+fn binds(pattern: &Pat) -> bool {
+    struct Bindings<'a>(Vec<&'a syn::PatIdent>);
+    impl<'a> syn::visit::Visit<'a> for Bindings<'a> {
+        fn visit_pat_ident(&mut self, binding: &'a syn::PatIdent) {
+            self.0.push(binding);
         }
-        let mut bindings = Bindings(Vec::new());
-        syn::visit::Visit::visit_pat(&mut bindings, pattern);
-        bindings.0.into_iter().any(|binding| !is_constant(binding))
     }
+    let mut bindings = Bindings(Vec::new());
+    syn::visit::Visit::visit_pat(&mut bindings, pattern);
+    bindings.0.into_iter().any(|binding| !is_constant(binding))
+}
 
-    /// Whether a lone name, such as `None`, is a value and not a new binding.
-    fn is_constant(binding: &syn::PatIdent) -> bool {
-        name_of(&binding.ident).starts_with(char::is_uppercase)
-    }
-
+/// Whether a lone name, such as `None`, is a value and not a new binding.
+fn is_constant(binding: &syn::PatIdent) -> bool {
+    name_of(&binding.ident).starts_with(char::is_uppercase)
+}

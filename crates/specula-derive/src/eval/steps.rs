@@ -13,7 +13,9 @@ use specula_source::points::{self, Point, PointKind, PointVisitor, Position, seg
 use specula_source::signature::{Receiver, parameters};
 
 use super::explore::Work;
-use super::{Access, Code, Flow, Frame, Jump, Machine, Place, Points, Role, Step, Stop, Value, boolean, unit};
+use super::{
+    Access, Code, Flow, Frame, Jump, Machine, Place, Points, Role, Step, Stop, Value, boolean, unit,
+};
 use crate::program::{Function, address, name_of};
 use crate::term::{Binder, Head, Name, Term};
 use crate::types::{Kind, Width};
@@ -39,6 +41,8 @@ pub(crate) struct Turn {
     pub event: Option<Event>,
     pub is_fault: bool,
     is_spent: bool,
+    /// The lock that was taken at the last synchronisation point.
+    last_lock: Option<Place>,
     /// Inside an action or a `step!`, where further marks are only helpers.
     is_atomic: bool,
     /// The operations under way.
@@ -76,6 +80,8 @@ pub(crate) struct Scheduling<'a> {
     pub declarations: Vec<Location>,
     /// Code that only looks, such as an invariant, takes no steps.
     pub is_observing: bool,
+    /// The names of the actions and regions that have been run.
+    pub reached: BTreeSet<String>,
 }
 
 /// The variable that maps each actor to the locks that it holds between turns.
@@ -88,8 +94,12 @@ struct Namer<'n> {
 
 impl PointVisitor for Namer<'_> {
     fn point(&mut self, point: Point, position: Position, _: &mut syn::Expr) {
-        let name = self.operation.filter(|_| point.kind != PointKind::Notify).map(|operation| segment_name(operation, position.ordinal));
-        self.names.insert((point.span.start().line, point.span.start().column), name.unwrap_or_default().into());
+        let name = self
+            .operation
+            .filter(|_| point.kind != PointKind::Notify)
+            .map(|operation| segment_name(operation, position.ordinal));
+        self.names
+            .insert((point.span.start().line, point.span.start().column), name.unwrap_or_default().into());
     }
 }
 
@@ -120,7 +130,11 @@ impl<'a> Machine<'a> {
 
     /// Lets others move first, if this actor has had its step.
     fn give_way(&mut self, label: &str) -> Flow<'a, ()> {
-        if self.takes_steps() && self.scheduling.actor.is_some() && self.state.turn.is_spent { self.pause(label) } else { Ok(()) }
+        if self.takes_steps() && self.scheduling.actor.is_some() && self.state.turn.is_spent {
+            self.pause(label)
+        } else {
+            Ok(())
+        }
     }
 
     fn begin(&mut self, name: &str, operation: Option<usize>) -> Flow<'a, ()> {
@@ -128,7 +142,14 @@ impl<'a> Machine<'a> {
         self.state.turn.is_spent = true;
         if !name.is_empty() {
             let args = self.state.turn.entered.take().unwrap_or_default();
-            self.state.turn.event = Some(Event { name: name.into(), location: self.location(), args, instance: None, result: None, operation });
+            self.state.turn.event = Some(Event {
+                name: name.into(),
+                location: self.location(),
+                args,
+                instance: None,
+                result: None,
+                operation,
+            });
         }
         Ok(())
     }
@@ -141,30 +162,50 @@ impl<'a> Machine<'a> {
     fn note_result(&mut self, value: &Value<'a>) {
         let is_unit = matches!(value, Value::Parts(ty, _, parts) if parts.is_empty() && self.adt_of(ty).is_none() && self.types.peek(ty) == Some(Kind::Tuple));
         let result = (!is_unit).then(|| self.recorded(value));
-        self.state.turn.event.iter_mut().for_each(|event| (event.result, event.operation) = (result.clone(), None));
+        self.state
+            .turn
+            .event
+            .iter_mut()
+            .for_each(|event| (event.result, event.operation) = (result.clone(), None));
     }
 
     /// Runs the body of a function, as the step or steps that its mark makes of it.
     pub(super) fn as_step(&mut self, function: Function<'a>, body: Work<'_, 'a>) -> Flow<'a> {
-        let indexed = self.program.indexed(&function).filter(|_| self.takes_steps());
-        let Some(index::Role::Action(options) | index::Role::Operation(options)) = indexed.map(|indexed| &indexed.role) else { return body(self) };
+        let indexed = self.program.indexed(&function);
+        let Some(index::Role::Action(options) | index::Role::Operation(options)) =
+            indexed.map(|indexed| &indexed.role)
+        else {
+            return body(self);
+        };
         let (signature, name) = (function.signature, options.action_name(function.signature));
+        self.scheduling.reached.insert(name.clone());
+        if !self.takes_steps() {
+            return body(self);
+        }
         let is_action = indexed.is_some_and(|indexed| matches!(indexed.role, index::Role::Action(_)));
         self.refuse_joining()?;
         self.blame(&signature.ident);
-        if is_action && !Receiver::of(signature).is_exclusive() {
+        if is_action
+            && (!Receiver::of(signature).is_exclusive() || !points_of(function.body, None).is_empty())
+        {
             self.give_way(&name)?;
         }
         let local = |name: &str| self.frame.names.find(name).map(|slot| self.read(&Place::of(slot)));
         let names = parameters(signature).into_iter().map(|parameter| name_of(&parameter.name));
-        let args = names.filter_map(|name| Some((name.as_str().into(), self.recorded(&local(&name)?)))).collect::<Vec<_>>();
-        let instance = local("self").and_then(|this| if let Value::Ref(place) = this { self.real(&place).path.first().cloned() } else { None });
+        let args = names
+            .filter_map(|name| Some((name.as_str().into(), self.recorded(&local(&name)?))))
+            .collect::<Vec<_>>();
+        let instance = local("self").and_then(|this| {
+            if let Value::Ref(place) = this { self.real(&place).path.first().cloned() } else { None }
+        });
         self.state.turn.entered.get_or_insert_default().extend(args);
         if !is_action {
             return self.operation(function, &name, body);
         }
         self.begin(&name, None)?;
-        self.state.turn.event.iter_mut().for_each(|event| event.instance = if let Some(Step::Key(id)) = &instance { Some(id.clone()) } else { None });
+        self.state.turn.event.iter_mut().for_each(|event| {
+            event.instance = if let Some(Step::Key(id)) = &instance { Some(id.clone()) } else { None }
+        });
         self.atomically(body)
     }
 
@@ -194,6 +235,7 @@ impl<'a> Machine<'a> {
 
     /// `step!`.
     pub(super) fn region(&mut self, name: &str, body: &'a syn::Expr) -> Flow<'a> {
+        self.scheduling.reached.insert(name.to_owned());
         if !self.takes_steps() {
             return self.eval(body);
         }
@@ -211,7 +253,8 @@ impl<'a> Machine<'a> {
             return self.atomically(&|machine| machine.eval(body));
         }
         // Others run in the middle of a wait, so the step starts there.
-        let points = waits.0.iter().map(|span| ((span.start().line, span.start().column), name.into())).collect();
+        let points =
+            waits.0.iter().map(|span| ((span.start().line, span.start().column), name.into())).collect();
         self.in_frame(Frame { points: Rc::new(points), ..self.frame.clone() }, |machine| machine.eval(body))
     }
 
@@ -234,7 +277,13 @@ impl<'a> Machine<'a> {
         if self.scheduling.actor.is_none() {
             return self.stop(Stop::Blocked);
         }
-        let mut keeper = Keeper { key: DefaultHasher::new(), turn: self.state.turn.number + 1, locals: Vec::new(), slots: Vec::new(), name: "".into() };
+        let mut keeper = Keeper {
+            key: DefaultHasher::new(),
+            turn: self.state.turn.number + 1,
+            locals: Vec::new(),
+            slots: Vec::new(),
+            name: "".into(),
+        };
         (&self.route, address(self.site.syntax)).hash(&mut keeper.key);
         self.state.live.iter().for_each(|slot| keeper.reach(*slot, self.scheduling.shared));
         let (locks, mut kept) = (self.locks(), Vec::new());
@@ -243,9 +292,18 @@ impl<'a> Machine<'a> {
             kept.push(keeper.keep(self, &slot.value, slot.role == Role::Mutable));
         }
         if self.state.turn.number == self.scheduling.turn {
-            let locks = locks.iter().map(|(place, access)| (self.lock_name(place), self.holding_of(place, *access))).collect();
+            let locks = locks
+                .iter()
+                .map(|(place, access)| (self.lock_name(place), self.holding_of(place, *access)))
+                .collect();
             let is_inside_call = !self.state.turn.operations.is_empty() && self.state.turn.entered.is_none();
-            return Err(Jump::Paused(Rc::new(Pause { key: keeper.key.finish(), label: label.into(), locals: keeper.locals, locks, is_inside_call })));
+            return Err(Jump::Paused(Rc::new(Pause {
+                key: keeper.key.finish(),
+                label: label.into(),
+                locals: keeper.locals,
+                locks,
+                is_inside_call,
+            })));
         }
         keeper.slots.iter().zip(kept).for_each(|(slot, value)| self.set_slot(*slot, value));
         let turn = &mut self.state.turn;
@@ -261,7 +319,11 @@ impl<'a> Machine<'a> {
         let mut locks = Vec::new();
         for slot in &self.state.live {
             self.state.slots[*slot].value.any(&mut |part| {
-                locks.extend(if let Value::Guard(place, access) = part { Some((self.real(place), *access)) } else { None });
+                locks.extend(if let Value::Guard(place, access) = part {
+                    Some((self.real(place), *access))
+                } else {
+                    None
+                });
                 false
             });
         }
@@ -273,24 +335,40 @@ impl<'a> Machine<'a> {
         let (place, mut names) = (self.real(place), Vec::new());
         for (at, step) in place.path.iter().enumerate() {
             let ty = self.type_of(&self.read(&Place { slot: place.slot, path: place.path[..at].to_vec() }));
-            if let (Step::Part(variant, field), Some(adt)) = (step, self.adt_of(&ty).filter(|adt| !adt.derives("Transparent"))) {
-                names.push(adt.variants[*variant].fields[*field].ident.as_ref().map_or(field.to_string(), name_of));
+            if let (Step::Part(variant, field), Some(adt)) =
+                (step, self.adt_of(&ty).filter(|adt| !adt.derives("Transparent")))
+            {
+                names.push(
+                    adt.variants[*variant].fields[*field].ident.as_ref().map_or(field.to_string(), name_of),
+                );
             }
         }
-        let is_first = (0..place.slot).all(|slot| self.state.slots[slot].name != self.state.slots[place.slot].name);
+        let is_first =
+            (0..place.slot).all(|slot| self.state.slots[slot].name != self.state.slots[place.slot].name);
         names.extend((!is_first || names.is_empty()).then(|| place.slot.to_string()));
         names.join(".").into()
     }
 
     /// A term that differs for any two locks or condition variables.
     fn identity(&self, place: &Place) -> Term {
-        let keys = self.real(place).path.into_iter().filter_map(|step| if let Step::Key(key) = step { Some(key) } else { None });
+        let keys = self
+            .real(place)
+            .path
+            .into_iter()
+            .filter_map(|step| if let Step::Key(key) = step { Some(key) } else { None });
         let (name, keys) = (Term::string(&self.lock_name(place)), keys.collect::<Vec<_>>());
-        if keys.is_empty() { name } else { name.concat(&Term::call("ToString", [&Term::new(Head::Seq, keys)])) }
+        if keys.is_empty() {
+            name
+        } else {
+            name.concat(&Term::call("ToString", [&Term::new(Head::Seq, keys)]))
+        }
     }
 
     fn holding_of(&self, place: &Place, access: Access) -> Term {
-        Term::new(Head::Seq, [self.identity(place), Term::string(if access == Access::Shared { "read" } else { "write" })])
+        Term::new(
+            Head::Seq,
+            [self.identity(place), Term::string(if access == Access::Shared { "read" } else { "write" })],
+        )
     }
 
     fn is_taken(&mut self, place: &Place, access: Access) -> Term {
@@ -301,26 +379,51 @@ impl<'a> Machine<'a> {
                 (Step::Key(one), Step::Key(other)) => one.equals(other),
                 (one, other) => Term::bool(one == other),
             });
-            Term::new(Head::And, steps.chain([Term::bool(place.slot == other.slot && place.path.len() == other.path.len())]))
+            Term::new(
+                Head::And,
+                steps.chain([Term::bool(place.slot == other.slot && place.path.len() == other.path.len())]),
+            )
         };
-        let own = Term::new(Head::Or, self.locks().iter().filter(|(_, other)| conflicts(*other)).map(|(other, _)| same(other)));
-        let Some(actors) = self.scheduling.actors.clone().filter(|_| self.scheduling.contended.contains(&self.lock_name(&place))) else { return own };
-        let (other, held) = (Term::bound(self.level), Term::leaf(Head::Variable(HELD.into(), self.state.turn.number)));
+        let own = Term::new(
+            Head::Or,
+            self.locks().iter().filter(|(_, other)| conflicts(*other)).map(|(other, _)| same(other)),
+        );
+        let Some(actors) = self
+            .scheduling
+            .actors
+            .clone()
+            .filter(|_| self.scheduling.contended.contains(&self.lock_name(&place)))
+        else {
+            return own;
+        };
+        let (other, held) =
+            (Term::bound(self.level), Term::leaf(Head::Variable(HELD.into(), self.state.turn.number)));
         let kinds = [Access::Exclusive, Access::Shared].into_iter().filter(|kind| conflicts(*kind));
-        let holds = Term::new(Head::Or, kinds.map(|kind| self.holding_of(&place, kind).is_in(&held.at(&other))));
-        let is_another = self.scheduling.actor.as_ref().map_or(Term::bool(true), |actor| other.equals(actor).not());
+        let holds =
+            Term::new(Head::Or, kinds.map(|kind| self.holding_of(&place, kind).is_in(&held.at(&other))));
+        let is_another =
+            self.scheduling.actor.as_ref().map_or(Term::bool(true), |actor| other.equals(actor).not());
         own.or(&Term::bind(Binder::Exists, self.level, "other", &actors, &is_another.and(&holds)))
     }
 
     /// Goes on once `is_taken` gives false. What the turn has done until then is a step of its own.
     fn wait_while(&mut self, is_taken: &Value<'a>) -> Flow<'a, ()> {
-        let ask = |machine: &mut Self| machine.apply(is_taken, Vec::new()).and_then(|taken| machine.term(&taken));
+        let ask =
+            |machine: &mut Self| machine.apply(is_taken, Vec::new()).and_then(|taken| machine.term(&taken));
         let (mut taken, number) = (ask(self)?, self.state.turn.number);
         if self.scheduling.is_observing {
             return Ok(());
         }
-        let is_changed = |(place, name): &(Place, Name)| !self.encode(&self.read(place)).is_ok_and(|now| now == Term::leaf(Head::Variable(name.clone(), number)));
-        if self.takes_steps() && !taken.is_literal() && self.scheduling.variables.iter().any(is_changed) && self.branch(&taken)? {
+        let is_changed = |(place, name): &(Place, Name)| {
+            !self
+                .encode(&self.read(place))
+                .is_ok_and(|now| now == Term::leaf(Head::Variable(name.clone(), number)))
+        };
+        if self.takes_steps()
+            && !taken.is_literal()
+            && self.scheduling.variables.iter().any(is_changed)
+            && self.branch(&taken)?
+        {
             self.pause("locked")?;
             taken = ask(self)?;
         }
@@ -336,26 +439,56 @@ impl<'a> Machine<'a> {
 
     pub(super) fn step_native(&mut self, name: &str, args: &[Value<'a>]) -> Flow<'a> {
         let point = self.site.point.clone().filter(|_| self.takes_steps());
-        let access = |exclusive: &Value<'a>| if matches!(exclusive, Value::Data(term, _) if term.as_bool() == Some(true)) { Access::Exclusive } else { Access::Shared };
+        let access = |exclusive: &Value<'a>| {
+            if matches!(exclusive, Value::Data(term, _) if term.as_bool() == Some(true)) {
+                Access::Exclusive
+            } else {
+                Access::Shared
+            }
+        };
         let number = |term| Value::Data(term, Kind::Int(Width::USIZE).ty());
         match (name, args) {
-            ("arrive", []) => point.map_or(Ok(()), |point| self.give_way(&point))?,
-            ("begin", []) => point.map_or(Ok(()), |point| self.begin(&point, self.state.turn.operations.last().copied()))?,
+            ("arrive", []) => {
+                point.map_or(Ok(()), |point| self.give_way(&point))?;
+                self.state.turn.last_lock.take_if(|_| self.site.point.is_some());
+            }
+            ("is_last_lock", [Value::Ref(place)]) => {
+                return Ok(boolean(Term::bool(self.state.turn.last_lock == Some(self.real(place)))));
+            }
+            ("note_lock", [Value::Ref(place)]) => self.state.turn.last_lock = Some(self.real(place)),
+            ("begin", []) => point
+                .map_or(Ok(()), |point| self.begin(&point, self.state.turn.operations.last().copied()))?,
             ("give_way", []) => self.give_way("")?,
             ("spend", []) if self.takes_steps() => self.begin("", None)?,
             ("spend", []) => {}
-            ("pause", []) if point.is_none() => return self.hole("a wait must stand in an `#[operation]`, where the scheduler sees it"),
+            ("pause", []) if point.is_none() => {
+                return self.hole("a wait must stand in an `#[operation]`, where the scheduler sees it");
+            }
             ("pause", []) => self.pause(&point.unwrap_or_default())?,
             ("fault", []) => self.state.turn.is_fault = true,
             ("wait_while", [is_taken]) => self.wait_while(is_taken)?,
-            ("assume", [condition]) => self.known(condition).and_then(|condition| self.require(&condition, Stop::Blocked))?,
-            ("is_taken", [Value::Ref(place), exclusive]) => return Ok(boolean(self.is_taken(place, access(exclusive)))),
-            ("guard", [Value::Ref(place), exclusive]) => return Ok(Value::Guard(place.clone(), access(exclusive))),
-            ("identity", [Value::Ref(place)]) => return Ok(Value::Data(self.identity(place), Kind::Str.ty())),
+            ("assume", [condition]) => {
+                self.known(condition).and_then(|condition| self.require(&condition, Stop::Blocked))?
+            }
+            ("is_taken", [Value::Ref(place), exclusive]) => {
+                return Ok(boolean(self.is_taken(place, access(exclusive))));
+            }
+            ("guard", [Value::Ref(place), exclusive]) => {
+                return Ok(Value::Guard(place.clone(), access(exclusive)));
+            }
+            ("identity", [Value::Ref(place)]) => {
+                return Ok(Value::Data(self.identity(place), Kind::Str.ty()));
+            }
             ("observe", [work]) => return self.observing(|machine| machine.apply(work, Vec::new())),
             ("is_setting_up", []) => return Ok(boolean(Term::bool(self.scheduling.is_setting_up))),
             ("driver", []) => return Ok(self.scheduling.driver.clone().unwrap_or(Value::Gone)),
-            ("actor", []) => return self.scheduling.actor.clone().map_or_else(|| self.stop(Stop::Blocked), |actor| Ok(number(actor))),
+            ("actor", []) => {
+                return self
+                    .scheduling
+                    .actor
+                    .clone()
+                    .map_or_else(|| self.stop(Stop::Blocked), |actor| Ok(number(actor)));
+            }
             ("here", []) => {
                 self.scheduling.declarations.push(self.location());
                 return Ok(number(Term::int(self.scheduling.declarations.len() as i128 - 1)));
@@ -382,7 +515,10 @@ impl<'a> Machine<'a> {
         let Value::Parts(_, _, nodes) = self.read_through(nodes) else { return self.baffled(nodes) };
         let mut table = None;
         for node in nodes.iter() {
-            let (own_id, object) = (self.project(node, &Step::Part(0, 0)), self.project(&self.project(node, &Step::Part(0, 1)), &Step::Part(0, 0)));
+            let (own_id, object) = (
+                self.project(node, &Step::Part(0, 0)),
+                self.project(&self.project(node, &Step::Part(0, 1)), &Step::Part(0, 0)),
+            );
             let (own_id, object) = (self.known(&own_id)?, self.target(&object));
             table = Some(self.real(&object)).filter(|place| place.path == [Step::Key(own_id)]);
             if table.is_none() {
@@ -391,7 +527,9 @@ impl<'a> Machine<'a> {
         }
         match table {
             Some(table) => Ok(Value::Ref(Place::of(table.slot).then(Step::Key(self.known(id)?)))),
-            None => self.hole("each node of a cluster needs the cluster's id for it as its `#[specula::state(id = ..)]`"),
+            None => self.hole(
+                "each node of a cluster needs the cluster's id for it as its `#[specula::state(id = ..)]`",
+            ),
         }
     }
 }
@@ -419,8 +557,16 @@ impl Keeper {
             term.hash(&mut self.key);
             return term.clone();
         }
-        let names = (1..).map(|number| if number == 1 { self.name.clone() } else { format!("{}_{number}", self.name).into() });
-        let name = names.into_iter().find(|name| self.locals.iter().all(|(used, _)| used != name)).unwrap_or_default();
+        let names =
+            (1..).map(
+                |number| {
+                    if number == 1 { self.name.clone() } else { format!("{}_{number}", self.name).into() }
+                },
+            );
+        let name = names
+            .into_iter()
+            .find(|name| self.locals.iter().all(|(used, _)| used != name))
+            .unwrap_or_default();
         name.hash(&mut self.key);
         self.locals.push((name.clone(), term.clone()));
         Term::leaf(Head::Local(name, self.turn))
@@ -442,13 +588,19 @@ impl Keeper {
     fn keep<'a>(&mut self, machine: &Machine<'a>, value: &Value<'a>, may_change: bool) -> Value<'a> {
         match (value, machine.encode(value)) {
             (Value::Data(_, ty), Ok(term)) => return Value::Data(self.local(&term, may_change), ty.clone()),
-            (Value::Parts(ty, ..), Ok(term)) if may_change => return Value::Data(self.local(&term, true), ty.clone()),
+            (Value::Parts(ty, ..), Ok(term)) if may_change => {
+                return Value::Data(self.local(&term, true), ty.clone());
+            }
             _ => std::mem::discriminant(value).hash(&mut self.key),
         }
         match value {
             Value::Parts(ty, variant, parts) => {
                 (variant, parts.len()).hash(&mut self.key);
-                Value::Parts(ty.clone(), *variant, parts.iter().map(|part| self.keep(machine, part, may_change)).collect())
+                Value::Parts(
+                    ty.clone(),
+                    *variant,
+                    parts.iter().map(|part| self.keep(machine, part, may_change)).collect(),
+                )
             }
             Value::Ref(place) => Value::Ref(self.place(machine, place)),
             Value::Guard(place, access) => Value::Guard(self.place(machine, place), *access),

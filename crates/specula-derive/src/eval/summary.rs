@@ -65,20 +65,36 @@ impl Round<'_> {
         let item = Term::bound(self.level);
         for at in 0..self.carried.len() {
             let Carried { variable, initial, next, .. } = self.carried[at].clone();
-            if let (None, (Head::Range, [low, high]), Some(step)) = (source.order, source.set.view(), next.minus(&variable).as_int()) {
+            if let (None, (Head::Range, [low, high]), Some(step)) =
+                (source.order, source.set.view(), next.minus(&variable).as_int())
+            {
                 let rounds = if source.is_backwards { high.minus(&item) } else { item.minus(low) };
                 self.substitute(&variable, &initial.plus(&rounds.times(&Term::int(step))), facts);
                 self.carried[at].form = Some(Form::Sum(Term::int(step)));
             }
         }
         for at in 0..self.carried.len() {
-            let Carried { variable, initial, next, form: None, .. } = self.carried[at].clone() else { continue };
+            let Carried { variable, initial, next, form: None, .. } = self.carried[at].clone() else {
+                continue;
+            };
             let Some(entry) = entry_of(&next, &variable, &item) else { continue };
             let local = |term: &Term| {
-                let parts = [(variable.at(&item), initial.at(&item)), (variable.length(), initial.length()), (variable.domain(), initial.domain())];
-                !parts.iter().fold(term.clone(), |term, (old, new)| term.replace(old, new)).contains(&variable)
+                let parts = [
+                    (variable.at(&item), initial.at(&item)),
+                    (variable.length(), initial.length()),
+                    (variable.domain(), initial.domain()),
+                ];
+                !parts
+                    .iter()
+                    .fold(term.clone(), |term, (old, new)| term.replace(old, new))
+                    .contains(&variable)
             };
-            let others = self.carried.iter().enumerate().filter(|(other, _)| *other != at).map(|(_, carried)| &carried.next);
+            let others = self
+                .carried
+                .iter()
+                .enumerate()
+                .filter(|(other, _)| *other != at)
+                .map(|(_, carried)| &carried.next);
             if others.chain([&entry, &self.goes_on]).all(local) {
                 self.substitute(&variable, &initial, facts);
                 self.carried[at].form = Some(Form::Pointwise(entry.replace(&variable, &initial)));
@@ -87,8 +103,12 @@ impl Round<'_> {
         for at in 0..self.carried.len() {
             let Carried { variable, next, form, .. } = self.carried[at].clone();
             let form = match form {
-                Some(Form::Pointwise(_)) => Some(Form::Pointwise(entry_of(&next, &self.carried[at].initial, &item).unwrap_or(next.at(&item)))),
-                known => known.or_else(|| increment(&next, &variable).map(Form::Sum)).or_else(|| gathered(&next, &variable)),
+                Some(Form::Pointwise(_)) => Some(Form::Pointwise(
+                    entry_of(&next, &self.carried[at].initial, &item).unwrap_or(next.at(&item)),
+                )),
+                known => known
+                    .or_else(|| increment(&next, &variable).map(Form::Sum))
+                    .or_else(|| gathered(&next, &variable)),
             };
             self.carried[at].form = form.filter(|form| match form {
                 Form::Sum(term) | Form::Pointwise(term) => self.is_independent(term),
@@ -102,8 +122,12 @@ impl Round<'_> {
 fn entry_of(next: &Term, old: &Term, key: &Term) -> Option<Term> {
     match next.view() {
         _ if next == old => Some(old.at(key)),
-        (Head::Except, [base, changed, entry]) if changed == key && entry_of(base, old, key).is_some() => Some(entry.clone()),
-        (Head::If, [when, one, other]) => Some(when.select(&entry_of(one, old, key)?, &entry_of(other, old, key)?)),
+        (Head::Except, [base, changed, entry]) if changed == key && entry_of(base, old, key).is_some() => {
+            Some(entry.clone())
+        }
+        (Head::If, [when, one, other]) => {
+            Some(when.select(&entry_of(one, old, key)?, &entry_of(other, old, key)?))
+        }
         _ => None,
     }
 }
@@ -131,7 +155,8 @@ fn gathered(next: &Term, old: &Term) -> Option<Form> {
             (parts.last() == Some(old)).then(|| always(head, rest))?
         }
         (Head::If, [when, one, other]) => {
-            let (when, changed) = if other == old { (when.clone(), one) } else { (one == old).then(|| (when.not(), other))? };
+            let (when, changed) =
+                if other == old { (when.clone(), one) } else { (one == old).then(|| (when.not(), other))? };
             let Form::Gathered(head, inner, term) = gathered(changed, old)? else { return None };
             Some(Form::Gathered(head, when.and(&inner), term))
         }
@@ -150,13 +175,25 @@ impl<'a> Machine<'a> {
     }
 
     /// Notes the smallest places at which `new` differs from `old`.
-    fn changes(&self, place: Place, name: Name, old: &Value<'a>, new: &Value<'a>, found: &mut Vec<(Place, Name)>) {
+    fn changes(
+        &self,
+        place: Place,
+        name: Name,
+        old: &Value<'a>,
+        new: &Value<'a>,
+        found: &mut Vec<(Place, Name)>,
+    ) {
         let ty = self.type_of(old);
         let adt = self.adt_of(&ty);
         match (old, new) {
-            (Value::Parts(_, _, parts), Value::Parts(_, _, others)) if adt.map_or(self.types.peek(&ty) == Some(Kind::Tuple), |adt| !adt.is_enum) => {
+            (Value::Parts(_, _, parts), Value::Parts(_, _, others))
+                if adt.map_or(self.types.peek(&ty) == Some(Kind::Tuple), |adt| !adt.is_enum) =>
+            {
                 for (at, (old, new)) in parts.iter().zip(others.iter()).enumerate() {
-                    let field = adt.filter(|adt| adt.scope != LIBRARY_SCOPE).and_then(|adt| adt.variants[0].fields[at].ident.as_ref()).map(|field| name_of(field).into());
+                    let field = adt
+                        .filter(|adt| adt.scope != LIBRARY_SCOPE)
+                        .and_then(|adt| adt.variants[0].fields[at].ident.as_ref())
+                        .map(|field| name_of(field).into());
                     self.changes(place.field(at), field.unwrap_or(name.clone()), old, new, found);
                 }
             }
@@ -169,9 +206,13 @@ impl<'a> Machine<'a> {
     pub(crate) fn is_same(&self, one: &Value<'a>, other: &Value<'a>) -> bool {
         match (one, other) {
             (Value::Parts(_, variant, parts), Value::Parts(_, same, others)) => {
-                variant == same && parts.len() == others.len() && parts.iter().zip(others.iter()).all(|(one, other)| self.is_same(one, other))
+                variant == same
+                    && parts.len() == others.len()
+                    && parts.iter().zip(others.iter()).all(|(one, other)| self.is_same(one, other))
             }
-            (Value::Ref(one), Value::Ref(other)) | (Value::Alias(one), Value::Alias(other)) | (Value::Guard(one, _), Value::Guard(other, _)) => one == other,
+            (Value::Ref(one), Value::Ref(other))
+            | (Value::Alias(one), Value::Alias(other))
+            | (Value::Guard(one, _), Value::Guard(other, _)) => one == other,
             (Value::Table(one), Value::Table(other)) => self.is_same(one, other),
             (Value::Code(one), Value::Code(other)) => std::rc::Rc::ptr_eq(one, other),
             (Value::Gone, Value::Gone) | (Value::Opaque(..), Value::Opaque(..)) => true,
@@ -180,13 +221,25 @@ impl<'a> Machine<'a> {
     }
 
     /// The places that have changed in a later state, the columns of a table one by one.
-    pub(crate) fn changed_places<'s>(&self, later: impl IntoIterator<Item = &'s State<'a>>) -> Vec<(Place, Name)> where 'a: 's {
+    pub(crate) fn changed_places<'s>(
+        &self,
+        later: impl IntoIterator<Item = &'s State<'a>>,
+    ) -> Vec<(Place, Name)>
+    where
+        'a: 's,
+    {
         let mut places = Vec::new();
         for state in later {
             for (slot, (old, new)) in self.state.slots.iter().zip(&state.slots).enumerate() {
                 match (&old.value, &new.value) {
                     _ if std::rc::Rc::ptr_eq(old, new) => {}
-                    (Value::Table(one), Value::Table(other)) => self.changes(Place::of(slot).then(Step::Columns), old.name.clone(), one, other, &mut places),
+                    (Value::Table(one), Value::Table(other)) => self.changes(
+                        Place::of(slot).then(Step::Columns),
+                        old.name.clone(),
+                        one,
+                        other,
+                        &mut places,
+                    ),
                     (one, other) => self.changes(Place::of(slot), old.name.clone(), one, other, &mut places),
                 }
             }
@@ -202,36 +255,68 @@ impl<'a> Machine<'a> {
             let item = Term::bound(level);
             source.iter().for_each(|source| self.state.facts.assume(&item.is_in(&source.set)));
             let attempt = self.set_carried(&carried, |carried| carried.variable.clone()).and_then(|()| {
-                self.explore(&|machine| body(machine, source.map_or(Value::Gone, |source| machine.item(source, &item))))
+                self.explore(&|machine| {
+                    body(machine, source.map_or(Value::Gone, |source| machine.item(source, &item)))
+                })
             });
             self.level = level;
-            let changed = attempt.as_ref().ok().and_then(Option::as_ref).map(|found| self.changed_places(found.ends.iter().filter(|end| end.flow.is_ok()).map(|end| &end.state)));
+            let changed = attempt.as_ref().ok().and_then(Option::as_ref).map(|found| {
+                self.changed_places(found.ends.iter().filter(|end| end.flow.is_ok()).map(|end| &end.state))
+            });
             let attempt = attempt.map(|found| found.map(|found| self.joining(found)));
             self.state = start.clone();
             let (Some(found), Some(changed)) = (attempt?, changed) else { return Ok(None) };
             let count = carried.len();
             for (place, name) in changed {
-                if !carried.iter().any(|known| known.place.slot == place.slot && place.path.starts_with(&known.place.path)) {
-                    carried.retain(|known| known.place.slot != place.slot || !known.place.path.starts_with(&place.path));
+                if !carried
+                    .iter()
+                    .any(|known| known.place.slot == place.slot && place.path.starts_with(&known.place.path))
+                {
+                    carried.retain(|known| {
+                        known.place.slot != place.slot || !known.place.path.starts_with(&place.path)
+                    });
                     let value = self.read(&place);
                     let (initial, ty) = (self.term(&value)?, self.type_of(&value));
-                    let name = if carried.iter().any(|known| known.name == name) { format!("{name}{}", carried.len()).into() } else { name };
-                    carried.push(Carried { place, name, ty, variable: initial.clone(), next: initial.clone(), initial, form: None });
+                    let name = if carried.iter().any(|known| known.name == name) {
+                        format!("{name}{}", carried.len()).into()
+                    } else {
+                        name
+                    };
+                    carried.push(Carried {
+                        place,
+                        name,
+                        ty,
+                        variable: initial.clone(),
+                        next: initial.clone(),
+                        initial,
+                        form: None,
+                    });
                 }
             }
             if carried.len() == count && carried.iter().all(|known| known.variable != known.initial) {
                 return self.conclude(level, carried, found).map(Some);
             }
-            (level + 2..).zip(&mut carried).for_each(|(level, carried)| carried.variable = Term::bound(level));
+            (level + 2..)
+                .zip(&mut carried)
+                .for_each(|(level, carried)| carried.variable = Term::bound(level));
         }
     }
 
-    fn conclude(&mut self, level: Level, mut carried: Vec<Carried>, found: Explored<'a>) -> Flow<'a, Round<'a>> {
+    fn conclude(
+        &mut self,
+        level: Level,
+        mut carried: Vec<Carried>,
+        found: Explored<'a>,
+    ) -> Flow<'a, Round<'a>> {
         let base = self.state.conditions.len();
         let (going, exits): (Vec<_>, Vec<_>) = found.ends.into_iter().partition(|end| end.flow.is_ok());
         let guard = |conditions: &[Condition]| Condition::conjunction(&conditions[base..]);
         let goes_on = going.first().map_or(Some(Term::bool(false)), |end| guard(&end.state.conditions));
-        let stops = found.stops.into_iter().map(|stopped| Some((guard(&stopped.conditions)?, stopped))).collect::<Option<Vec<_>>>();
+        let stops = found
+            .stops
+            .into_iter()
+            .map(|stopped| Some((guard(&stopped.conditions)?, stopped)))
+            .collect::<Option<Vec<_>>>();
         let (Some(goes_on), Some(stops), ..=1) = (goes_on, stops, going.len()) else {
             return self.hole("a loop of unknown length that keeps references, picks, or depends on the order of a hash table in each round");
         };
@@ -247,7 +332,9 @@ impl<'a> Machine<'a> {
     }
 
     fn set_carried(&mut self, carried: &[Carried], value: impl Fn(&Carried) -> Term) -> Flow<'a, ()> {
-        carried.iter().try_for_each(|carried| self.write(&carried.place, Value::Data(value(carried), carried.ty.clone())))
+        carried.iter().try_for_each(|carried| {
+            self.write(&carried.place, Value::Data(value(carried), carried.ty.clone()))
+        })
     }
 
     /// Runs the round that is known to leave the loop.
@@ -262,27 +349,55 @@ impl<'a> Machine<'a> {
     pub(super) fn summarise_while(&mut self, work: Work<'_, 'a>) -> Flow<'a, ()> {
         let Some(round) = self.round(None, &|machine, _| work(machine))? else { return Ok(()) };
         if round.carried.is_empty() {
-            self.require(&round.goes_on.not(), Stop::Hole("this loop changes nothing, so it never ends".to_owned()))?;
+            self.require(
+                &round.goes_on.not(),
+                Stop::Hole("this loop changes nothing, so it never ends".to_owned()),
+            )?;
         }
         let together = Together(&round);
-        let lambda = |body: &Term| Term::lambda(round.level + 1, &[together.name()], &together.over_one(body));
-        let last = Term::call("While", [&together.pack(|it| &it.initial), &lambda(&round.goes_on), &lambda(&together.pack(|it| &it.next))]);
+        let lambda =
+            |body: &Term| Term::lambda(round.level + 1, &[together.name()], &together.over_one(body));
+        let last = Term::call(
+            "While",
+            [
+                &together.pack(|it| &it.initial),
+                &lambda(&round.goes_on),
+                &lambda(&together.pack(|it| &it.next)),
+            ],
+        );
         self.set_carried(&round.carried, |carried| together.unpack(&last, carried))?;
-        self.state.facts.assume(&together.over_one(&round.goes_on).replace(&Term::bound(round.level + 1), &last).not());
+        self.state
+            .facts
+            .assume(&together.over_one(&round.goes_on).replace(&Term::bound(round.level + 1), &last).not());
         self.last_round(&round, work).map(drop)
     }
 
     /// `false` if the rounds take steps, so that the loop cannot be summarised.
     pub(super) fn summarise_for(&mut self, source: &Source, body: Body<'_, 'a>) -> Flow<'a, bool> {
         let Some(general) = self.round(Some(source), body)? else { return Ok(false) };
-        let mut round = Round { carried: general.carried.clone(), goes_on: general.goes_on.clone(), exits: general.exits.clone(), stops: general.stops.clone(), ..general };
+        let mut round = Round {
+            carried: general.carried.clone(),
+            goes_on: general.goes_on.clone(),
+            exits: general.exits.clone(),
+            stops: general.stops.clone(),
+            ..general
+        };
         let mut facts = self.state.facts.clone();
         facts.assume(&Term::bound(round.level).is_in(&source.set));
         round.recognise(source, &facts);
         let is_closed = round.carried.iter().all(|carried| carried.form.is_some())
-            && round.stops.iter().map(|(when, _)| when).chain([&round.goes_on]).all(|term| round.is_independent(term))
+            && round
+                .stops
+                .iter()
+                .map(|(when, _)| when)
+                .chain([&round.goes_on])
+                .all(|term| round.is_independent(term))
             && (round.exits.is_empty() || round.carried.is_empty() || source.order.is_none());
-        if is_closed { self.closed_loop(source, &round, body) } else { self.general_loop(source, &general, body) }
+        if is_closed {
+            self.closed_loop(source, &round, body)
+        } else {
+            self.general_loop(source, &general, body)
+        }
     }
 
     fn closed_loop(&mut self, source: &Source, round: &Round<'a>, body: Body<'_, 'a>) -> Flow<'a, bool> {
@@ -292,13 +407,18 @@ impl<'a> Machine<'a> {
         let stops_come_first = round.exits.is_empty() || is_hashed;
         for (when, stopped) in round.stops.iter().filter(|_| stops_come_first) {
             let happens = over(Binder::Exists, when);
-            self.report(Stopped { location: stopped.location.clone(), lines: stopped.lines.clone(), ..self.stopped(stopped.cause.clone(), &happens) });
+            self.report(Stopped {
+                location: stopped.location.clone(),
+                lines: stopped.lines.clone(),
+                ..self.stopped(stopped.cause.clone(), &happens)
+            });
             self.assume(&happens.not());
         }
         if round.exits.is_empty() || !self.branch(&over(Binder::Exists, &round.goes_on.not()))? {
             return self.settle(source, round, &source.set).map(|()| true);
         }
-        if let ([exit], true) = (round.exits.as_slice(), round.carried.is_empty() && (stops_come_first || round.stops.is_empty()))
+        if let ([exit], true) =
+            (round.exits.as_slice(), round.carried.is_empty() && (stops_come_first || round.stops.is_empty()))
             && let Err(Jump::To(_, value)) = &exit.flow
             && !self.differs_from(&exit.state)
             && !value.refers()
@@ -308,9 +428,17 @@ impl<'a> Machine<'a> {
             return exit.flow.clone().map(|_| true);
         }
         let leaving = over(Binder::Filter, &round.goes_on.not());
-        let first = if is_hashed { self.pick("key", &leaving) } else { self.extreme(&leaving, &source.element, source.is_backwards)? };
+        let first = if is_hashed {
+            self.pick("key", &leaving)
+        } else {
+            self.extreme(&leaving, &source.element, source.is_backwards)?
+        };
         if let (Head::Range, [low, high]) = source.set.view() {
-            self.settle(source, round, &if source.is_backwards { first.offset(1).up_to(high) } else { low.up_to(&first.offset(-1)) })?;
+            self.settle(
+                source,
+                round,
+                &if source.is_backwards { first.offset(1).up_to(high) } else { low.up_to(&first.offset(-1)) },
+            )?;
         }
         self.state.facts.assume(&first.is_in(&source.set).and(&round.goes_on.replace(&item, &first).not()));
         self.last_round(round, &|machine| body(machine, machine.item(source, &first)))
@@ -325,15 +453,23 @@ impl<'a> Machine<'a> {
             let value = match form.as_ref() {
                 Some(Form::Sum(step)) => initial.plus(&match step.view() {
                     (Head::Int(_), _) => Term::call("Cardinality", [done]).times(step),
-                    (Head::If, [when, one, zero]) if one.is_literal() && zero.as_int() == Some(0) => Term::call("Cardinality", [&bind(Binder::Filter, done, when)]).times(one),
-                    (Head::If, [when, zero, one]) if one.is_literal() && zero.as_int() == Some(0) => Term::call("Cardinality", [&bind(Binder::Filter, done, &when.not())]).times(one),
+                    (Head::If, [when, one, zero]) if one.is_literal() && zero.as_int() == Some(0) => {
+                        Term::call("Cardinality", [&bind(Binder::Filter, done, when)]).times(one)
+                    }
+                    (Head::If, [when, zero, one]) if one.is_literal() && zero.as_int() == Some(0) => {
+                        Term::call("Cardinality", [&bind(Binder::Filter, done, &when.not())]).times(one)
+                    }
                     _ => Term::call("Sum", [done, &Term::lambda(level, &[name], step)]),
                 }),
                 Some(Form::Pointwise(entry)) => {
                     let is_all = *done == initial.domain() || *done == Term::int(1).up_to(&initial.length());
                     match is_all {
                         true => bind(Binder::Function, done, entry),
-                        false => bind(Binder::Function, &initial.domain(), &item.is_in(done).select(entry, &initial.at(&item))),
+                        false => bind(
+                            Binder::Function,
+                            &initial.domain(),
+                            &item.is_in(done).select(entry, &initial.at(&item)),
+                        ),
                     }
                 }
                 Some(Form::Gathered(head, when, term)) => {
@@ -354,7 +490,14 @@ impl<'a> Machine<'a> {
     }
 
     /// The sequence of `term` for each item of `done` for which `when` holds.
-    fn listed(&mut self, source: &Source, level: Level, done: &Term, when: &Term, term: &Term) -> Flow<'a, Term> {
+    fn listed(
+        &mut self,
+        source: &Source,
+        level: Level,
+        done: &Term,
+        when: &Term,
+        term: &Term,
+    ) -> Flow<'a, Term> {
         let (item, lambda) = (Term::bound(level), |body: &Term| Term::lambda(level, &["x"], body));
         if let (None, false, (Head::Range, [low, high])) = (source.order, source.is_backwards, done.view())
             && low.as_int() == Some(1)
@@ -366,7 +509,10 @@ impl<'a> Machine<'a> {
                 && (*key == item && *high == items.length() && !items.mentions(level))
                 && !when.replace(term, &Term::bound(level + 1)).mentions(level)
             {
-                return Ok(Term::call("SelectSeq", [items, &Term::lambda(level + 1, &["x"], &when.replace(term, &Term::bound(level + 1)))]));
+                return Ok(Term::call(
+                    "SelectSeq",
+                    [items, &Term::lambda(level + 1, &["x"], &when.replace(term, &Term::bound(level + 1)))],
+                ));
             }
         }
         let chosen = match source.order {
@@ -394,20 +540,37 @@ impl<'a> Machine<'a> {
     }
 
     fn general_loop(&mut self, source: &Source, round: &Round<'a>, body: Body<'_, 'a>) -> Flow<'a, bool> {
-        let (order, together, item) = (self.in_order(source, &source.set)?, Together(round), Term::bound(round.level + 2 + round.carried.len() as Level));
+        let (order, together, item) = (
+            self.in_order(source, &source.set)?,
+            Together(round),
+            Term::bound(round.level + 2 + round.carried.len() as Level),
+        );
         let lambda = |body: &Term| {
             // `For` passes the state first, so the item moves to the level above it.
-            let body = together.over_one(&body.replace(&Term::bound(round.level), &item)).replace(&item, &Term::bound(round.level + 2));
+            let body = together
+                .over_one(&body.replace(&Term::bound(round.level), &item))
+                .replace(&item, &Term::bound(round.level + 2));
             Term::lambda(round.level + 1, &[together.name(), "x"], &body)
         };
-        let run = Term::call("For", [&order, &together.pack(|it| &it.initial), &lambda(&round.goes_on), &lambda(&together.pack(|it| &it.next))]);
+        let run = Term::call(
+            "For",
+            [
+                &order,
+                &together.pack(|it| &it.initial),
+                &lambda(&round.goes_on),
+                &lambda(&together.pack(|it| &it.next)),
+            ],
+        );
         self.set_carried(&round.carried, |carried| together.unpack(&run.field("state"), carried))?;
         if round.goes_on.as_bool() == Some(true) || self.branch(&order.length().less(&run.field("at")))? {
             return Ok(true);
         }
         let last = order.at(&run.field("at"));
-        let goes_on = together.over_one(&round.goes_on).replace(&Term::bound(round.level + 1), &run.field("state"));
-        self.state.facts.assume(&last.is_in(&source.set).and(&goes_on.replace(&Term::bound(round.level), &last).not()));
+        let goes_on =
+            together.over_one(&round.goes_on).replace(&Term::bound(round.level + 1), &run.field("state"));
+        self.state
+            .facts
+            .assume(&last.is_in(&source.set).and(&goes_on.replace(&Term::bound(round.level), &last).not()));
         self.last_round(round, &|machine| body(machine, machine.item(source, &last)))
     }
 }
@@ -434,6 +597,8 @@ impl Together<'_, '_> {
     /// The term, over the one variable for all carried values.
     fn over_one(&self, term: &Term) -> Term {
         let whole = Term::bound(self.0.level + 1);
-        self.0.carried.iter().fold(term.clone(), |term, carried| term.replace(&carried.variable, &self.unpack(&whole, carried)))
+        self.0.carried.iter().fold(term.clone(), |term, carried| {
+            term.replace(&carried.variable, &self.unpack(&whole, carried))
+        })
     }
 }

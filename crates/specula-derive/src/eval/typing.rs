@@ -41,10 +41,16 @@ impl<'a> Lowering<'_, 'a> {
             Type::Paren(it) => self.ty(scope, generics, &it.elem),
             Type::Group(it) => self.ty(scope, generics, &it.elem),
             Type::Slice(it) => Kind::Vec.of([self.ty(scope, generics, &it.elem)]),
-            Type::Array(it) => Kind::Array.of([self.ty(scope, generics, &it.elem), self.length(scope, generics, &it.len)]),
-            Type::Tuple(it) => Kind::Tuple.of(it.elems.iter().map(|element| self.ty(scope, generics, element))),
+            Type::Array(it) => {
+                Kind::Array.of([self.ty(scope, generics, &it.elem), self.length(scope, generics, &it.len)])
+            }
+            Type::Tuple(it) => {
+                Kind::Tuple.of(it.elems.iter().map(|element| self.ty(scope, generics, element)))
+            }
             Type::Path(it) if it.qself.is_none() => self.path(scope, generics, &it.path, 0),
-            Type::Infer(_) | Type::ImplTrait(_) | Type::Never(_) | Type::Path(_) => (self.open)(address(written), 0),
+            Type::Infer(_) | Type::ImplTrait(_) | Type::Never(_) | Type::Path(_) => {
+                (self.open)(address(written), 0)
+            }
             _ => Kind::Foreign.ty(),
         }
     }
@@ -55,16 +61,20 @@ impl<'a> Lowering<'_, 'a> {
         {
             return parameter;
         }
-        self.number(scope, generics, length).map_or_else(|| (self.open)(address(length), 1), |number| Kind::Const(number).ty())
+        self.number(scope, generics, length)
+            .map_or_else(|| (self.open)(address(length), 1), |number| Kind::Const(number).ty())
     }
 
     fn number(&mut self, scope: usize, generics: &Generics, written: &Expr) -> Option<i128> {
         match written {
             Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(number), .. }) => number.base10_parse().ok(),
             Expr::Paren(it) => self.number(scope, generics, &it.expr),
-            Expr::Cast(it) => self.number(scope, generics, &it.expr).filter(|number| (0..128).contains(number)),
+            Expr::Cast(it) => {
+                self.number(scope, generics, &it.expr).filter(|number| (0..128).contains(number))
+            }
             Expr::Binary(it) => {
-                let (left, right) = (self.number(scope, generics, &it.left)?, self.number(scope, generics, &it.right)?);
+                let (left, right) =
+                    (self.number(scope, generics, &it.left)?, self.number(scope, generics, &it.right)?);
                 match it.op {
                     syn::BinOp::Add(_) => left.checked_add(right),
                     syn::BinOp::Sub(_) => left.checked_sub(right),
@@ -81,18 +91,24 @@ impl<'a> Lowering<'_, 'a> {
 
     fn constant(&mut self, scope: usize, generics: &Generics, path: &syn::Path) -> Option<i128> {
         let program = self.machine.program;
-        let constant = match (program.resolve(scope, path), program.members(&name_of(&path.segments.last()?.ident))) {
-            (Resolved::Item(Definition::Constant(constant), 0), _) => constant,
-            (_, [Definition::Constant(only)]) if path.segments.len() > 1 => *only,
-            _ => return None,
-        };
+        let constant =
+            match (program.resolve(scope, path), program.members(&name_of(&path.segments.last()?.ident))) {
+                (Resolved::Item(Definition::Constant(constant), 0), _) => constant,
+                (_, [Definition::Constant(only)]) if path.segments.len() > 1 => *only,
+                _ => return None,
+            };
         self.depth = self.depth.checked_sub(1)?;
         let number = self.number(constant.scope, generics, constant.value);
         self.depth += 1;
         number
     }
 
-    fn arguments(&mut self, scope: usize, generics: &Generics, written: Option<&syn::AngleBracketedGenericArguments>) -> Vec<Ty> {
+    fn arguments(
+        &mut self,
+        scope: usize,
+        generics: &Generics,
+        written: Option<&syn::AngleBracketedGenericArguments>,
+    ) -> Vec<Ty> {
         let lower = |argument: &GenericArgument| match argument {
             GenericArgument::Type(ty) => Some(self.ty(scope, generics, ty)),
             GenericArgument::Const(value) => Some(self.length(scope, generics, value)),
@@ -145,7 +161,11 @@ impl<'a> Machine<'a> {
     fn lowering<T>(&mut self, work: impl FnOnce(&mut Lowering<'_, 'a>, usize, &Generics) -> T) -> T {
         let (mut types, context) = (std::mem::take(&mut self.types), self.frame.context);
         let mut open = |address, which| types.open((context, address, which), false);
-        let result = work(&mut Lowering { machine: self, open: &mut open, depth: MAX_DEPTH }, self.frame.scope, &self.frame.generics);
+        let result = work(
+            &mut Lowering { machine: self, open: &mut open, depth: MAX_DEPTH },
+            self.frame.scope,
+            &self.frame.generics,
+        );
         self.types = types;
         result
     }
@@ -158,14 +178,21 @@ impl<'a> Machine<'a> {
         self.lowering(|lowering, scope, generics| lowering.path(scope, generics, path, trailing))
     }
 
-    pub(super) fn lower_arguments(&mut self, written: Option<&syn::AngleBracketedGenericArguments>) -> Vec<Ty> {
+    pub(super) fn lower_arguments(
+        &mut self,
+        written: Option<&syn::AngleBracketedGenericArguments>,
+    ) -> Vec<Ty> {
         self.lowering(|lowering, scope, generics| lowering.arguments(scope, generics, written))
     }
 
     /// The type of an `impl` block, with each parameter left open.
     pub(super) fn impl_shape(&self, scope: usize, block: &syn::ItemImpl) -> Option<Kind> {
         let parameters: Vec<_> = parameter_names(&block.generics).map(|name| (name, Ty::Open(0))).collect();
-        match (Lowering { machine: self, open: &mut |_, _| Ty::Open(0), depth: MAX_DEPTH }).ty(scope, &parameters, &block.self_ty) {
+        match (Lowering { machine: self, open: &mut |_, _| Ty::Open(0), depth: MAX_DEPTH }).ty(
+            scope,
+            &parameters,
+            &block.self_ty,
+        ) {
             Ty::Of(kind, _) => Some(kind),
             Ty::Open(_) => None,
         }
@@ -194,13 +221,16 @@ impl<'a> Machine<'a> {
     }
 
     pub(crate) fn set_self_type(&mut self, ty: &Ty) {
-        self.frame.generics = self.frame.generics.iter().cloned().chain([("Self".into(), ty.clone())]).collect::<Rc<_>>();
+        self.frame.generics =
+            self.frame.generics.iter().cloned().chain([("Self".into(), ty.clone())]).collect::<Rc<_>>();
     }
 
     pub(crate) fn type_of(&self, value: &Value<'a>) -> Ty {
         match value {
             Value::Data(_, ty) | Value::Parts(ty, ..) | Value::Opaque(ty, _) => ty.clone(),
-            Value::Ref(place) | Value::Guard(place, _) | Value::Alias(place) => self.type_of(&self.read(place)),
+            Value::Ref(place) | Value::Guard(place, _) | Value::Alias(place) => {
+                self.type_of(&self.read(place))
+            }
             Value::Code(_) => Kind::Code.ty(),
             Value::Table(_) | Value::Gone => Kind::Foreign.ty(),
         }
@@ -219,10 +249,16 @@ impl<'a> Machine<'a> {
 
     pub(crate) fn field_type(&self, ty: &Ty, variant: usize, field: usize) -> Ty {
         let Some(adt) = self.adt_of(ty) else { return self.types.arg(ty, field) };
-        let Some(field) = adt.variants.get(variant).and_then(|variant| variant.fields.get(field)) else { return Kind::Foreign.ty() };
+        let Some(field) = adt.variants.get(variant).and_then(|variant| variant.fields.get(field)) else {
+            return Kind::Foreign.ty();
+        };
         let arguments = self.types.args(ty);
-        let generics: Vec<_> = parameter_names(adt.generics).zip(arguments.iter().cloned()).chain([("Self".into(), ty.clone())]).collect();
-        Lowering { machine: self, open: &mut |_, _| Kind::Foreign.ty(), depth: MAX_DEPTH }.ty(adt.scope, &generics, &field.ty)
+        let generics: Vec<_> = parameter_names(adt.generics)
+            .zip(arguments.iter().cloned())
+            .chain([("Self".into(), ty.clone())])
+            .collect();
+        Lowering { machine: self, open: &mut |_, _| Kind::Foreign.ty(), depth: MAX_DEPTH }
+            .ty(adt.scope, &generics, &field.ty)
     }
 
     pub(super) fn array_length(&self, ty: &Ty) -> Option<i128> {
@@ -235,7 +271,11 @@ impl<'a> Machine<'a> {
     /// The types of a type's elements or fields.
     pub(crate) fn inner_types(&self, ty: &Ty) -> Vec<Ty> {
         let Some(adt) = self.adt_of(ty) else { return self.types.args(ty).to_vec() };
-        let fields = adt.variants.iter().enumerate().flat_map(|(at, variant)| (0..variant.fields.len()).map(move |field| (at, field)));
+        let fields = adt
+            .variants
+            .iter()
+            .enumerate()
+            .flat_map(|(at, variant)| (0..variant.fields.len()).map(move |field| (at, field)));
         fields.map(|(variant, field)| self.field_type(ty, variant, field)).collect()
     }
 

@@ -48,8 +48,7 @@ pub(crate) enum Code<'a> {
     Closure(&'a syn::ExprClosure, Frame<'a>),
     /// A function, a constructor or a method, by its path.
     Path(&'a syn::ExprPath, Frame<'a>),
-    Block(&'a syn::Block, Frame<'a>),
-    /// A library function that yields, or an `async fn`, with its arguments. The flag runs it from the back.
+    /// A library function that yields, with its arguments. The flag runs it from the back.
     Suspended(Function<'a>, Frame<'a>, Vec<Value<'a>>, bool),
 }
 
@@ -97,7 +96,9 @@ impl<'a> Value<'a> {
 
     /// Whether it leads to a slot.
     pub(crate) fn refers(&self) -> bool {
-        self.any(&mut |part| matches!(part, Value::Ref(_) | Value::Guard(..) | Value::Alias(_) | Value::Code(_)))
+        self.any(&mut |part| {
+            matches!(part, Value::Ref(_) | Value::Guard(..) | Value::Alias(_) | Value::Code(_))
+        })
     }
 
     /// The same value with `change` applied to each leaf.

@@ -44,6 +44,7 @@ const fn take_lock(content: _, is_exclusive: bool) -> _ {
     native::arrive();
     native::wait_while(|| native::is_taken(content, is_exclusive));
     native::begin();
+    native::note_lock(content);
     native::guard(content, is_exclusive)
 }
 
@@ -129,10 +130,13 @@ impl Condvar {
     const fn new() -> Self { Condvar }
     const fn block(&self, guard: _, is_timed: bool) -> _ {
         let content = &mut *guard;
+        // The lock does not keep others from changing what was read elsewhere, so going to sleep is a step then.
+        if !native::is_last_lock(content) { native::arrive(); native::begin(); }
         drop(guard);
         let timed_out = native::driver().park(native::identity(self), is_timed);
         native::wait_while(|| native::is_taken(content, true));
         native::begin();
+        native::note_lock(content);
         (native::guard(content, true), WaitTimeoutResult(timed_out))
     }
     const fn wait<T>(&self, guard: T) -> Result<T, PoisonError> { Ok(self.block(guard, false).0) }

@@ -52,7 +52,12 @@ struct Automaton {
     edges: Vec<Edge>,
 }
 
-pub(super) fn derive<'a>(machine: &mut Machine<'a>, world: &World<'a>, model: &mut Model, learnt: &mut Lessons) -> Option<Idle> {
+pub(super) fn derive<'a>(
+    machine: &mut Machine<'a>,
+    world: &World<'a>,
+    model: &mut Model,
+    learnt: &mut Lessons,
+) -> Option<Idle> {
     let actors = machine.scheduling.actors.clone()?;
     let (mut automaton, mut starts) = (Automaton::default(), Vec::new());
     machine.scheduling.actor = Some(Term::argument("actor"));
@@ -68,11 +73,21 @@ pub(super) fn derive<'a>(machine: &mut Machine<'a>, world: &World<'a>, model: &m
     let entries = (0..).zip(&starts).flat_map(|(actor, start)| [Term::int(actor), start.clone()]);
     let own = [
         Some((PC, if is_alike { for_each(&starts[0]) } else { Term::new(Head::Map, entries) })),
-        automaton.counters.iter().any(|counter| !counter.live.is_empty()).then(|| (LOCALS, for_each(&Term::record([])))),
+        automaton
+            .counters
+            .iter()
+            .any(|counter| !counter.live.is_empty())
+            .then(|| (LOCALS, for_each(&Term::record([])))),
         (!learnt.contended.is_empty()).then(|| (HELD, for_each(&Term::new(Head::Set, [])))),
     ];
-    model.variables.extend(own.into_iter().flatten().map(|(name, initial)| Variable { name: name.into(), initial, ty: None, is_column: true }));
-    let finished: Vec<_> = automaton.edges.iter().map(|edge| automaton.finish(edge, &actors, learnt)).collect();
+    model.variables.extend(own.into_iter().flatten().map(|(name, initial)| Variable {
+        name: name.into(),
+        initial,
+        ty: None,
+        is_column: true,
+    }));
+    let finished: Vec<_> =
+        automaton.edges.iter().map(|edge| automaton.finish(edge, &actors, learnt)).collect();
     let idle = automaton.idle(&finished, &actors, learnt);
     model.transitions.extend(finished);
     model.transitions.extend(automaton.stops(&actors, machine));
@@ -96,17 +111,33 @@ fn locals_in(term: &Term, found: &mut BTreeSet<Name>) {
 
 impl Automaton {
     fn add(&mut self, label: &str, counter: Counter) -> usize {
-        let names = (1..).map(|number| if number == 1 { label.to_owned() } else { format!("{label} #{number}") });
-        let name = names.into_iter().find(|name| ![DONE, STOPPED].contains(&name.as_str()) && self.counters.iter().all(|used| *used.name != **name));
+        let names =
+            (1..).map(|number| if number == 1 { label.to_owned() } else { format!("{label} #{number}") });
+        let name = names.into_iter().find(|name| {
+            ![DONE, STOPPED].contains(&name.as_str()) && self.counters.iter().all(|used| *used.name != **name)
+        });
         self.counters.push(Counter { name: name.unwrap_or_default().into(), ..counter });
         self.counters.len() - 1
     }
 
     /// Follows the threads of one declaration from pause to pause, and gives the counter that they start at.
     fn explore<'a>(&mut self, machine: &mut Machine<'a>, threads: &Value<'a>, learnt: &mut Lessons) -> Term {
-        let (work, mover) = (part(machine, threads, "work"), Mover { name: "resume".into(), location: declared_at(machine, threads) });
-        let (may_wait, may_stop) = (is_set(machine, threads, "may_wait"), is_set(machine, threads, "may_stop"));
-        let counter = |key, trail, turn, may_stop| Counter { name: "".into(), key, trail, turn, may_stop, may_wait, may_block: false, live: BTreeSet::new() };
+        let (work, mover) = (
+            part(machine, threads, "work"),
+            Mover { name: "resume".into(), location: declared_at(machine, threads) },
+        );
+        let (may_wait, may_stop) =
+            (is_set(machine, threads, "may_wait"), is_set(machine, threads, "may_stop"));
+        let counter = |key, trail, turn, may_stop| Counter {
+            name: "".into(),
+            key,
+            trail,
+            turn,
+            may_stop,
+            may_wait,
+            may_block: false,
+            live: BTreeSet::new(),
+        };
         let first = self.add("start", counter(None, Vec::new(), 0, may_stop));
         let mut from = first;
         while let Some(Counter { trail, turn, .. }) = self.counters.get(from) {
@@ -118,11 +149,21 @@ impl Automaton {
                 let mut to = None;
                 if let (Err(Jump::Paused(pause)), None) = (&end.flow, &transition.stop) {
                     learnt.contended.extend(pause.locks.iter().map(|(name, _)| name.clone()));
-                    let known = self.counters[first..].iter().position(|counter| counter.key == Some(pause.key)).map(|at| first + at);
+                    let known = self.counters[first..]
+                        .iter()
+                        .position(|counter| counter.key == Some(pause.key))
+                        .map(|at| first + at);
                     let label = if pause.label.is_empty() { "resume" } else { &pause.label };
-                    let new = counter(Some(pause.key), end.trail.clone(), turn + 1, may_stop && !pause.is_inside_call);
+                    let new = counter(
+                        Some(pause.key),
+                        end.trail.clone(),
+                        turn + 1,
+                        may_stop && !pause.is_inside_call,
+                    );
                     match known {
-                        None if self.counters.len() >= MAX_COUNTERS => transition.fail("a thread can pause in too many ways"),
+                        None if self.counters.len() >= MAX_COUNTERS => {
+                            transition.fail("a thread can pause in too many ways")
+                        }
                         _ => to = Some((known.unwrap_or_else(|| self.add(label, new)), pause.clone())),
                     }
                 }
@@ -132,7 +173,12 @@ impl Automaton {
             for stopped in found.stops.iter().filter(|stopped| stopped.turn.number == turn) {
                 match stopped.cause {
                     Stop::Blocked => self.counters[from].may_block = true,
-                    _ => self.edges.push(Edge { from, to: None, is_fault: stopped.turn.is_fault, transition: mover.stopped(machine, stopped) }),
+                    _ => self.edges.push(Edge {
+                        from,
+                        to: None,
+                        is_fault: stopped.turn.is_fault,
+                        transition: mover.stopped(machine, stopped),
+                    }),
                 }
             }
             from += 1;
@@ -162,11 +208,28 @@ impl Automaton {
     fn finish(&self, edge: &Edge, actors: &Term, learnt: &Lessons) -> Transition {
         let (mut transition, from) = (edge.transition.clone(), &self.counters[edge.from]);
         let to = edge.to.as_ref().map(|(to, pause)| (&self.counters[*to], pause));
-        let kept = to.iter().flat_map(|(to, pause)| pause.locals.iter().filter(|(name, _)| to.live.contains(name)).cloned());
+        let kept = to
+            .iter()
+            .flat_map(|(to, pause)| pause.locals.iter().filter(|(name, _)| to.live.contains(name)).cloned());
         let own = [
-            (PC, Term::string(to.map_or(DONE, |(to, _)| &to.name)), to.is_none_or(|(to, _)| to.name != from.name)),
-            (LOCALS, Term::record(kept), !from.live.is_empty() || to.is_some_and(|(to, _)| !to.live.is_empty())),
-            (HELD, Term::new(Head::Set, to.iter().flat_map(|(_, pause)| pause.locks.iter().map(|(_, lock)| lock.clone()))), !learnt.contended.is_empty()),
+            (
+                PC,
+                Term::string(to.map_or(DONE, |(to, _)| &to.name)),
+                to.is_none_or(|(to, _)| to.name != from.name),
+            ),
+            (
+                LOCALS,
+                Term::record(kept),
+                !from.live.is_empty() || to.is_some_and(|(to, _)| !to.live.is_empty()),
+            ),
+            (
+                HELD,
+                Term::new(
+                    Head::Set,
+                    to.iter().flat_map(|(_, pause)| pause.locks.iter().map(|(_, lock)| lock.clone())),
+                ),
+                !learnt.contended.is_empty(),
+            ),
         ];
         transition.bring_to_present(from.turn);
         for (name, value, _) in own.into_iter().filter(|(.., may_change)| *may_change) {
@@ -178,14 +241,22 @@ impl Automaton {
         }
         let locals = variable(LOCALS).at(&Term::argument("actor"));
         for term in transition.terms_mut() {
-            *term = term.rewritten(&mut |part| if let Head::Local(name, _) = part.head() { locals.field(name) } else { part });
+            *term = term.rewritten(&mut |part| {
+                if let Head::Local(name, _) = part.head() { locals.field(name) } else { part }
+            });
         }
-        transition.conditions.splice(..0, [Condition::Picks("actor".into(), actors.clone()), Condition::Holds(is_at(&from.name))]);
+        transition.conditions.splice(
+            ..0,
+            [Condition::Picks("actor".into(), actors.clone()), Condition::Holds(is_at(&from.name))],
+        );
         transition
     }
 
     fn stops(&self, actors: &Term, machine: &Machine<'_>) -> Option<Transition> {
-        let may_stop = Term::new(Head::Or, self.counters.iter().filter(|counter| counter.may_stop).map(|counter| is_at(&counter.name)));
+        let may_stop = Term::new(
+            Head::Or,
+            self.counters.iter().filter(|counter| counter.may_stop).map(|counter| is_at(&counter.name)),
+        );
         (!may_stop.is_literal()).then(|| Transition {
             name: "stop".into(),
             event: None,
@@ -200,20 +271,46 @@ impl Automaton {
 
     fn idle(&self, transitions: &[Transition], actors: &Term, learnt: &Lessons) -> Idle {
         let actor = Term::argument("actor");
-        let some = |holds: Term| possible(&[Condition::Picks("actor".into(), actors.clone()), Condition::Holds(holds)]);
+        let some = |holds: Term| {
+            possible(&[Condition::Picks("actor".into(), actors.clone()), Condition::Holds(holds)])
+        };
         let any_counter = |holds: &dyn Fn(usize, &Counter) -> Term| {
-            some(Term::new(Head::Or, self.counters.iter().enumerate().map(|(at, counter)| is_at(&counter.name).and(&holds(at, counter)))))
+            some(Term::new(
+                Head::Or,
+                self.counters
+                    .iter()
+                    .enumerate()
+                    .map(|(at, counter)| is_at(&counter.name).and(&holds(at, counter))),
+            ))
         };
         let some_edge = |from: usize, test: &dyn Fn(&Edge) -> bool| {
-            let edges = self.edges.iter().zip(transitions).filter(|(edge, _)| edge.from == from && test(edge));
+            let edges =
+                self.edges.iter().zip(transitions).filter(|(edge, _)| edge.from == from && test(edge));
             Term::new(Head::Or, edges.map(|(_, transition)| possible(&transition.conditions[2..])))
         };
-        let can_move = any_counter(&|at, counter| if counter.may_block { some_edge(at, &|edge| !edge.is_fault) } else { Term::bool(true) });
-        let may_time_out = any_counter(&|at, _| some_edge(at, &|edge| edge.is_fault && edge.transition.updates.iter().any(|(name, _)| &**name == "timeouts_left")));
+        let can_move = any_counter(&|at, counter| {
+            if counter.may_block { some_edge(at, &|edge| !edge.is_fault) } else { Term::bool(true) }
+        });
+        let may_time_out = any_counter(&|at, _| {
+            some_edge(at, &|edge| {
+                edge.is_fault && edge.transition.updates.iter().any(|(name, _)| &**name == "timeouts_left")
+            })
+        });
         let is_parked = actor.is_in(&variable("parked"));
-        let is_stuck = any_counter(&|_, counter| Term::bool(counter.may_block).and(&Term::bool(counter.may_wait).and(&is_parked).not()));
-        let has_stopped = if self.counters.iter().any(|counter| counter.may_stop) { some(is_at(STOPPED)) } else { Term::bool(false) };
-        let holds = Term::bool(!learnt.contended.is_empty()).and(&variable(HELD).at(&actor).equals(&Term::new(Head::Set, [])).not());
-        Idle { none_can_move: can_move.not(), none_is_stuck: is_stuck.not().or(&may_time_out).or(&has_stopped), no_lock_is_held: some(holds).not() }
+        let is_stuck = any_counter(&|_, counter| {
+            Term::bool(counter.may_block).and(&Term::bool(counter.may_wait).and(&is_parked).not())
+        });
+        let has_stopped = if self.counters.iter().any(|counter| counter.may_stop) {
+            some(is_at(STOPPED))
+        } else {
+            Term::bool(false)
+        };
+        let holds = Term::bool(!learnt.contended.is_empty())
+            .and(&variable(HELD).at(&actor).equals(&Term::new(Head::Set, [])).not());
+        Idle {
+            none_can_move: can_move.not(),
+            none_is_stuck: is_stuck.not().or(&may_time_out).or(&has_stopped),
+            no_lock_is_held: some(holds).not(),
+        }
     }
 }

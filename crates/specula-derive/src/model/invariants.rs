@@ -45,11 +45,17 @@ pub(super) fn value_of<'a>(machine: &mut Machine<'a>, work: Work<'_, 'a>) -> Opt
     let known = |machine: &mut Machine<'a>| {
         let value = machine.joined(work)?;
         let ty = machine.type_of(&value);
-        if machine.is_recorded_whole(&ty) { Ok(Value::Data(machine.known(&value)?, ty)) } else { Err(Jump::Ended) }
+        if machine.is_recorded_whole(&ty) {
+            Ok(Value::Data(machine.known(&value)?, ty))
+        } else {
+            Err(Jump::Ended)
+        }
     };
     let found = machine.observing(|machine| machine.paths(&[], 1, &known))?;
     match (found.ends.as_slice(), found.stops.is_empty()) {
-        ([End { state, flow: Ok(Value::Data(term, _)), .. }], true) if state.conditions.is_empty() => Some(term.clone()),
+        ([End { state, flow: Ok(Value::Data(term, _)), .. }], true) if state.conditions.is_empty() => {
+            Some(term.clone())
+        }
         _ => None,
     }
 }
@@ -57,10 +63,14 @@ pub(super) fn value_of<'a>(machine: &mut Machine<'a>, work: Work<'_, 'a>) -> Opt
 /// That the code gives `true`, without a panic, in whatever order it meets the keys of hash tables.
 fn truth_of<'a>(machine: &mut Machine<'a>, name: &str, work: Work<'_, 'a>) -> Result<Term, Failure> {
     machine.merges = true;
-    let known = |machine: &mut Machine<'a>| work(machine).and_then(|value| Ok(Value::Data(machine.known(&value)?, Kind::Bool.ty())));
+    let known = |machine: &mut Machine<'a>| {
+        work(machine).and_then(|value| Ok(Value::Data(machine.known(&value)?, Kind::Bool.ty())))
+    };
     let found = machine.observing(|machine| machine.paths(&[], MAX_PATHS, &known));
     machine.merges = false;
-    let failure = |location, reason: &str| Failure::Invariant(Hole { location, reason: reason.to_owned(), within: name.to_owned() });
+    let failure = |location, reason: &str| {
+        Failure::Invariant(Hole { location, reason: reason.to_owned(), within: name.to_owned() })
+    };
     let found = found.ok_or_else(|| failure(machine.location(), "it has too many paths"))?;
     let mut parts = Vec::new();
     for stopped in found.stops {
@@ -77,37 +87,81 @@ fn truth_of<'a>(machine: &mut Machine<'a>, name: &str, work: Work<'_, 'a>) -> Re
     Ok(Term::new(Head::And, parts))
 }
 
-pub(super) fn derive<'a>(machine: &mut Machine<'a>, world: &World<'a>, calls: &Calls, idle: Option<Idle>, model: &mut Model) -> Result<(), Failure> {
+pub(super) fn derive<'a>(
+    machine: &mut Machine<'a>,
+    world: &World<'a>,
+    calls: &Calls,
+    idle: Option<Idle>,
+    model: &mut Model,
+) -> Result<(), Failure> {
     let mut found = Vec::new();
     for function in &machine.program.index.functions {
         let Role::Invariant(options) = function.role else { continue };
-        let is_owner = |machine: &Machine<'a>, ty: &Ty| machine.adt_of(ty).is_some_and(|adt| adt.state.is_some() && Some(&*adt.name) == function.owner.as_deref());
-        let reaches = |group: &&Group<'a>| if options.over_all { is_owner(machine, &group.ty) } else { machine.type_has(&group.ty, &is_owner) };
+        let is_owner = |machine: &Machine<'a>, ty: &Ty| {
+            machine
+                .adt_of(ty)
+                .is_some_and(|adt| adt.state.is_some() && Some(&*adt.name) == function.owner.as_deref())
+        };
+        let reaches = |group: &&Group<'a>| {
+            if options.over_all {
+                is_owner(machine, &group.ty)
+            } else {
+                machine.type_has(&group.ty, &is_owner)
+            }
+        };
         for group in world.groups.iter().filter(reaches).collect::<Vec<_>>() {
             let check = Check { function, is_owner: &is_owner };
-            let holds = truth_of(machine, &function.name, &|machine| if options.over_all { check.all(machine, group) } else { check.each(machine, group) })?;
-            found.push((Name::from(function.name.as_str()), function.location.clone(), options.at_quiescence, holds));
+            let holds = truth_of(machine, &function.name, &|machine| {
+                if options.over_all { check.all(machine, group) } else { check.each(machine, group) }
+            })?;
+            found.push((
+                Name::from(function.name.as_str()),
+                function.location.clone(),
+                options.at_quiescence,
+                holds,
+            ));
         }
     }
     for declared in list(machine, &world.driver, "invariants") {
-        let (name, work) = (setting(machine, &declared, "name").as_str().cloned().unwrap_or_default(), part(machine, &declared, "holds"));
-        let holds = truth_of(machine, &name, &|machine| machine.joined(&|machine| machine.apply(&work, Vec::new())))?;
-        found.push((name, declared_at(machine, &declared), is_set(machine, &declared, "at_quiescence"), holds));
+        let (name, work) = (
+            setting(machine, &declared, "name").as_str().cloned().unwrap_or_default(),
+            part(machine, &declared, "holds"),
+        );
+        let holds =
+            truth_of(machine, &name, &|machine| machine.joined(&|machine| machine.apply(&work, Vec::new())))?;
+        found.push((
+            name,
+            declared_at(machine, &declared),
+            is_set(machine, &declared, "at_quiescence"),
+            holds,
+        ));
     }
 
     let is_busy = Term::leaf(Head::Written(QUIESCENT.into())).not();
     for (name, location, at_quiescence, holds) in found {
         // Nobody can look at the state while an actor holds a lock of it.
-        let holds = idle.as_ref().map_or(Term::bool(false), |idle| idle.no_lock_is_held.not()).or(&Term::bool(at_quiescence).and(&is_busy)).or(&holds);
+        let holds = idle
+            .as_ref()
+            .map_or(Term::bool(false), |idle| idle.no_lock_is_held.not())
+            .or(&Term::bool(at_quiescence).and(&is_busy))
+            .or(&holds);
         match model.invariants.iter_mut().find(|known| known.name == name) {
             Some(known) => known.holds = known.holds.and(&holds),
             None => model.invariants.push(Invariant { name, location: Some(location), holds }),
         }
     }
-    let no_deadlock = idle.as_ref().map(|idle| idle.none_is_stuck.or(&calls.may_help).or(&is_busy)).filter(|holds| !holds.is_literal());
-    model.invariants.extend(no_deadlock.map(|holds| Invariant { name: "NoDeadlock".into(), location: None, holds }));
+    let no_deadlock = idle
+        .as_ref()
+        .map(|idle| idle.none_is_stuck.or(&calls.may_help).or(&is_busy))
+        .filter(|holds| !holds.is_literal());
+    model.invariants.extend(no_deadlock.map(|holds| Invariant {
+        name: "NoDeadlock".into(),
+        location: None,
+        holds,
+    }));
     let is_asked = model.invariants.iter().any(|invariant| invariant.holds.contains(&is_busy));
-    model.quiescent = is_asked.then(|| idle.map_or(Term::bool(true), |idle| idle.none_can_move).and(&calls.is_obliged.not()));
+    model.quiescent = is_asked
+        .then(|| idle.map_or(Term::bool(true), |idle| idle.none_can_move).and(&calls.is_obliged.not()));
     Ok(())
 }
 
@@ -138,7 +192,9 @@ impl<'a> Check<'_, 'a> {
     }
 
     fn each(&self, machine: &mut Machine<'a>, group: &Group<'a>) -> Flow<'a> {
-        let stay = group.members.iter().all(|(.., present)| machine.encode(&machine.read(present)).is_ok_and(|present| present.is_literal()));
+        let stay = group.members.iter().all(|(.., present)| {
+            machine.encode(&machine.read(present)).is_ok_and(|present| present.is_literal())
+        });
         let place = match &group.table {
             Some(table) if stay => {
                 let ids = Term::new(Head::Set, group.members.iter().filter_map(|(id, ..)| id.clone()));
@@ -164,13 +220,20 @@ impl<'a> Check<'_, 'a> {
         }
         let adt = machine.adt_of(&ty);
         let is_seen = adt.is_none_or(|adt| adt.state.is_some() || adt.scope == crate::program::LIBRARY_SCOPE);
-        if nesting == 0 || !is_seen || matches!(value, Value::Opaque(..)) || !machine.type_has(&ty, self.is_owner) {
+        if nesting == 0
+            || !is_seen
+            || matches!(value, Value::Opaque(..))
+            || !machine.type_has(&ty, self.is_owner)
+        {
             return Err(Jump::Ended);
         }
         let inner = match (machine.types.peek(&ty), adt) {
             (_, Some(adt)) => {
                 let variant = machine.choose(adt.variants.len())?;
-                let (is_variant, field) = (machine.is_variant(&value, variant)?, machine.choose(adt.variants[variant].fields.len())?);
+                let (is_variant, field) = (
+                    machine.is_variant(&value, variant)?,
+                    machine.choose(adt.variants[variant].fields.len())?,
+                );
                 if !machine.branch(&is_variant)? {
                     return Err(Jump::Ended);
                 }

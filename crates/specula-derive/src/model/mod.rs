@@ -64,6 +64,8 @@ struct Model {
     quiescent: Option<Term>,
     invariants: Vec<Invariant>,
     measures: Vec<bounds::Measure>,
+    reached: BTreeSet<String>,
+    takes_any_call: bool,
 }
 
 /// What earlier passes found out.
@@ -83,17 +85,24 @@ fn variable(name: &str) -> Term {
 
 pub(crate) fn derive(request: &Request<'_>) -> Result<Derived, Failure> {
     let storage = Storage::default();
-    let mut program = Program::new(request.index, request.cfg, &storage);
+    let mut program = Program::new(request.index, &storage);
     let driver = match request.driver {
         Driver::Declared(function) => program.function(function),
-        Driver::Generated(text) => program.add_driver(text),
+        Driver::Generated(text) => request.state.and_then(|state| program.add_driver(text, state.module)),
     };
-    let state = request.index.state_type(request.name).or(request.index.types.first());
     let Some(driver) = driver else {
-        let location = if let Driver::Declared(function) = request.driver { function.location.clone() } else { nowhere(request) };
-        return Err(Failure::SetUp(Hole { location, reason: "the driver cannot be read".to_owned(), within: request.name.to_owned() }));
+        let location = if let Driver::Declared(function) = request.driver {
+            function.location.clone()
+        } else {
+            nowhere(request)
+        };
+        return Err(Failure::SetUp(Hole {
+            location,
+            reason: "the driver cannot be read".to_owned(),
+            within: request.name.to_owned(),
+        }));
     };
-    let home = match state.filter(|_| program.generated.is_some()) {
+    let home = match request.state.filter(|_| program.generated.is_some()) {
         Some(state) => (state.module + 1, &state.item.ident),
         None => (driver.scope, &driver.signature.ident),
     };
@@ -105,13 +114,18 @@ fn nowhere(request: &Request<'_>) -> Location {
     Location { file: request.root.to_owned(), start: (1, 0), end: (1, 0) }
 }
 
-fn passes<'a>(program: &'a Program<'a>, driver: Function<'a>, home: (usize, &'a syn::Ident)) -> Result<Model, Failure> {
+fn passes<'a>(
+    program: &'a Program<'a>,
+    driver: Function<'a>,
+    home: (usize, &'a syn::Ident),
+) -> Result<Model, Failure> {
     let (mut types, mut lessons) = (Inference::default(), Lessons::default());
     for _ in 0..MAX_PASSES {
         (types.has_learnt, types.has_doubted) = (false, false);
         let mut machine = Machine::new(program, types, home.0, home.1);
         let mut learnt = lessons.clone();
-        let outcome = world::World::set_up(&mut machine, driver, &lessons).and_then(|world| world.model(&mut machine, &mut learnt));
+        let outcome = world::World::set_up(&mut machine, driver, &lessons)
+            .and_then(|world| world.model(&mut machine, &mut learnt));
         learnt.needed_fields.append(&mut machine.needed_fields);
         types = machine.types;
         let may_shift = types.has_doubted && (types.has_learnt || !types.is_final);
@@ -127,5 +141,9 @@ fn passes<'a>(program: &'a Program<'a>, driver: Function<'a>, home: (usize, &'a 
         lessons = learnt;
     }
     let location = program.location(home.0, home.1);
-    Err(Failure::SetUp(Hole { location, reason: "the types of this code could not be inferred".to_owned(), within: home.1.to_string() }))
+    Err(Failure::SetUp(Hole {
+        location,
+        reason: "the types of this code could not be inferred".to_owned(),
+        within: home.1.to_string(),
+    }))
 }

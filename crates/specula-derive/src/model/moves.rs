@@ -25,28 +25,60 @@ pub(super) struct Mover {
     pub location: Location,
 }
 
-pub(super) fn paths<'a>(machine: &mut Machine<'a>, prefix: &[usize], work: &dyn Fn(&mut Machine<'a>) -> Flow<'a>) -> Explored<'a> {
-    let found = machine.paths(prefix, if prefix.is_empty() && machine.scheduling.actor.is_none() { READABLE } else { MAX_PATHS }, work);
+pub(super) fn paths<'a>(
+    machine: &mut Machine<'a>,
+    prefix: &[usize],
+    work: &dyn Fn(&mut Machine<'a>) -> Flow<'a>,
+) -> Explored<'a> {
+    let found = machine.paths(
+        prefix,
+        if prefix.is_empty() && machine.scheduling.actor.is_none() { READABLE } else { MAX_PATHS },
+        work,
+    );
     let joined = |machine: &mut Machine<'a>| {
         machine.merges = machine.scheduling.actor.is_none();
         let found = machine.paths(prefix, MAX_PATHS, work);
         machine.merges = false;
         found
     };
-    let too_many = |machine: &mut Machine<'a>| machine.paths(&[], 1, &|machine| machine.hole(format!("there are more than {MAX_PATHS} paths through this")));
+    let too_many = |machine: &mut Machine<'a>| {
+        machine.paths(&[], 1, &|machine| {
+            machine.hole(format!("there are more than {MAX_PATHS} paths through this"))
+        })
+    };
     found.or_else(|| joined(machine)).or_else(|| too_many(machine)).unwrap_or_default()
 }
 
-pub(super) fn calls<'a>(machine: &mut Machine<'a>, world: &World<'a>, model: &mut Model, learnt: &mut Lessons) -> Calls {
-    let count: i128 = list(machine, &world.driver, "actors").iter().filter_map(|actors| setting(machine, actors, "count").as_int()).sum();
+pub(super) fn calls<'a>(
+    machine: &mut Machine<'a>,
+    world: &World<'a>,
+    model: &mut Model,
+    learnt: &mut Lessons,
+) -> Calls {
+    let count: i128 = list(machine, &world.driver, "actors")
+        .iter()
+        .filter_map(|actors| setting(machine, actors, "count").as_int())
+        .sum();
     machine.scheduling.actors = (count > 0).then(|| Term::int(0).up_to(&Term::int(count - 1)));
     let mut calls = Calls { is_obliged: Term::bool(false), may_help: Term::bool(false) };
     for (number, call) in list(machine, &world.driver, "calls").iter().enumerate() {
-        let mover = Mover { name: setting(machine, call, "name").as_str().cloned().unwrap_or_default(), location: declared_at(machine, call) };
-        let found = paths(machine, &[], &|machine| machine.call_library("make_call", number, vec![call.clone()]));
+        let mover = Mover {
+            name: setting(machine, call, "name").as_str().cloned().unwrap_or_default(),
+            location: declared_at(machine, call),
+        };
+        let found =
+            paths(machine, &[], &|machine| machine.call_library("make_call", number, vec![call.clone()]));
         model.transitions.extend(found.ends.iter().map(|end| mover.ended(machine, end, learnt)));
-        model.transitions.extend(found.stops.iter().filter(|stopped| stopped.cause != Stop::Blocked).map(|stopped| mover.stopped(machine, stopped)));
-        let is_enabled = invariants::value_of(machine, &|machine| machine.call_library("is_enabled", !number, vec![call.clone()]));
+        model.transitions.extend(
+            found
+                .stops
+                .iter()
+                .filter(|stopped| stopped.cause != Stop::Blocked)
+                .map(|stopped| mover.stopped(machine, stopped)),
+        );
+        let is_enabled = invariants::value_of(machine, &|machine| {
+            machine.call_library("is_enabled", !number, vec![call.clone()])
+        });
         let is_enabled = is_enabled.unwrap_or(Term::bool(true));
         if is_set(machine, call, "is_obliged") {
             calls.is_obliged = calls.is_obliged.or(&is_enabled);
@@ -75,7 +107,8 @@ pub(super) fn present(term: &Term, turn: usize) -> Option<Term> {
 
 impl Transition {
     pub(super) fn terms_mut(&mut self) -> impl Iterator<Item = &mut Term> {
-        let conditions = self.conditions.iter_mut().map(|(Condition::Holds(term) | Condition::Picks(_, term))| term);
+        let conditions =
+            self.conditions.iter_mut().map(|(Condition::Holds(term) | Condition::Picks(_, term))| term);
         let result = self.event.iter_mut().filter_map(|event| event.result.as_mut()?.as_mut());
         conditions.chain(self.updates.iter_mut().map(|(_, value)| value)).chain(result)
     }
@@ -94,9 +127,20 @@ impl Transition {
 }
 
 impl Mover {
-    fn transition(&self, machine: &Machine<'_>, conditions: &[Condition], lines: &[(usize, usize)], turn: &Turn) -> Transition {
-        let line = |(scope, line): &(usize, usize)| Location { file: machine.program.file(*scope).to_owned(), start: (*line, 0), end: (*line, 0) };
-        let (name, site) = turn.event.as_ref().map_or((&self.name, &self.location), |event| (&event.name, &event.location));
+    fn transition(
+        &self,
+        machine: &Machine<'_>,
+        conditions: &[Condition],
+        lines: &[(usize, usize)],
+        turn: &Turn,
+    ) -> Transition {
+        let line = |(scope, line): &(usize, usize)| Location {
+            file: machine.program.file(*scope).to_owned(),
+            start: (*line, 0),
+            end: (*line, 0),
+        };
+        let (name, site) =
+            turn.event.as_ref().map_or((&self.name, &self.location), |event| (&event.name, &event.location));
         let lines: Vec<_> = lines.iter().map(line).collect();
         let in_marked_code = lines.iter().rfind(|line| line.file == site.file);
         Transition {
@@ -116,30 +160,47 @@ impl Mover {
         Transition { stop: Some(stopped.cause.clone()), location: stopped.location.clone(), ..transition }
     }
 
-    pub(super) fn ended<'a>(&self, machine: &mut Machine<'a>, end: &End<'a>, learnt: &mut Lessons) -> Transition {
-        let mut transition = self.transition(machine, &end.state.conditions, &end.state.lines, &end.state.turn);
+    pub(super) fn ended<'a>(
+        &self,
+        machine: &mut Machine<'a>,
+        end: &End<'a>,
+        learnt: &mut Lessons,
+    ) -> Transition {
+        let mut transition =
+            self.transition(machine, &end.state.conditions, &end.state.lines, &end.state.turn);
         let variables = machine.scheduling.variables.clone();
         for (place, name) in machine.changed_places([&end.state]) {
-            let is_known = |known: &crate::eval::Place| known.slot == place.slot && place.path.starts_with(&known.path);
+            let is_known =
+                |known: &crate::eval::Place| known.slot == place.slot && place.path.starts_with(&known.path);
             if !variables.iter().chain(&learnt.changing).any(|(known, _)| is_known(known)) {
                 match machine.encode(&machine.read(&place)) {
                     Ok(_) => learnt.changing.push((place, name)),
-                    Err(_) => transition.fail(&format!("`{name}` changes, and the model cannot hold its value")),
+                    Err(_) => {
+                        transition.fail(&format!("`{name}` changes, and the model cannot hold its value"))
+                    }
                 }
             }
         }
         let start = std::mem::replace(&mut machine.state, end.state.clone());
         let facts = &end.state.facts;
-        for (place, name) in variables.iter().take_while(|_| end.state.turn.number == machine.scheduling.turn) {
+        for (place, name) in variables.iter().take_while(|_| end.state.turn.number == machine.scheduling.turn)
+        {
             match machine.encode(&machine.read(place)).map(|value| facts.simplify(&value)) {
                 Ok(value) if *value.head() == Head::Variable(name.clone(), end.state.turn.number) => {}
                 Ok(value) if transition.stop.is_none() => transition.updates.push((name.clone(), value)),
                 Ok(_) => {}
-                Err(culprit) => transition.fail(&format!("`{name}` comes to hold {}", Machine::mystery(&culprit, &mut learnt.needed_fields))),
+                Err(culprit) => transition.fail(&format!(
+                    "`{name}` comes to hold {}",
+                    Machine::mystery(&culprit, &mut learnt.needed_fields)
+                )),
             }
         }
         machine.state = start;
-        transition.event.iter_mut().filter_map(|event| event.result.as_mut()?.as_mut()).for_each(|result| *result = facts.simplify(result));
+        transition
+            .event
+            .iter_mut()
+            .filter_map(|event| event.result.as_mut()?.as_mut())
+            .for_each(|result| *result = facts.simplify(result));
         transition
     }
 }

@@ -42,7 +42,9 @@ pub(super) struct World<'a> {
 pub(super) fn part<'a>(machine: &Machine<'a>, whole: &Value<'a>, name: &str) -> Value<'a> {
     let whole = machine.read_through(whole);
     let fields = machine.adt_of(&machine.type_of(&whole)).map(|adt| &adt.variants[0].fields);
-    let position = fields.and_then(|fields| fields.iter().position(|field| field.ident.as_ref().is_some_and(|own| own == name)));
+    let position = fields.and_then(|fields| {
+        fields.iter().position(|field| field.ident.as_ref().is_some_and(|own| own == name))
+    });
     position.map_or(Value::Gone, |position| machine.project(&whole, &Step::Part(0, position)))
 }
 
@@ -60,8 +62,11 @@ pub(super) fn is_set<'a>(machine: &Machine<'a>, whole: &Value<'a>, name: &str) -
 
 /// Where the driver declared something.
 pub(super) fn declared_at<'a>(machine: &Machine<'a>, declared: &Value<'a>) -> Location {
-    let number = setting(machine, declared, "declared").as_int().and_then(|number| usize::try_from(number).ok());
-    number.and_then(|number| machine.scheduling.declarations.get(number).cloned()).unwrap_or_else(|| machine.location())
+    let number =
+        setting(machine, declared, "declared").as_int().and_then(|number| usize::try_from(number).ok());
+    number
+        .and_then(|number| machine.scheduling.declarations.get(number).cloned())
+        .unwrap_or_else(|| machine.location())
 }
 
 fn place_of(reference: &Value<'_>) -> Place {
@@ -69,16 +74,26 @@ fn place_of(reference: &Value<'_>) -> Place {
 }
 
 /// Runs code that must have one path and no panic, and keeps its effects.
-fn straight<'a>(machine: &mut Machine<'a>, work: &dyn Fn(&mut Machine<'a>) -> Flow<'a>) -> Result<Value<'a>, Failure> {
+fn straight<'a>(
+    machine: &mut Machine<'a>,
+    work: &dyn Fn(&mut Machine<'a>) -> Flow<'a>,
+) -> Result<Value<'a>, Failure> {
     let mut found = machine.paths(&[], 1, work).unwrap_or_default();
-    let failure = |location, reason| Failure::SetUp(Hole { location, reason, within: "the driver's set-up".to_owned() });
+    let failure = |location, reason| {
+        Failure::SetUp(Hole { location, reason, within: "the driver's set-up".to_owned() })
+    };
     match (found.ends.pop(), found.stops.into_iter().next()) {
-        (_, Some(stopped)) => Err(failure(stopped.location, match stopped.cause {
-            Stop::Hole(reason) => reason,
-            Stop::Panic(message) => format!("this may panic: {message}"),
-            Stop::Blocked => "this blocks".to_owned(),
-        })),
-        (Some(End { state, flow: Ok(value), .. }), _) if found.ends.is_empty() && state.conditions.is_empty() => {
+        (_, Some(stopped)) => Err(failure(
+            stopped.location,
+            match stopped.cause {
+                Stop::Hole(reason) => reason,
+                Stop::Panic(message) => format!("this may panic: {message}"),
+                Stop::Blocked => "this blocks".to_owned(),
+            },
+        )),
+        (Some(End { state, flow: Ok(value), .. }), _)
+            if found.ends.is_empty() && state.conditions.is_empty() =>
+        {
             machine.state = state;
             Ok(value)
         }
@@ -87,12 +102,18 @@ fn straight<'a>(machine: &mut Machine<'a>, work: &dyn Fn(&mut Machine<'a>) -> Fl
 }
 
 fn snake_case(name: &str) -> String {
-    let pieces = name.char_indices().map(|(at, c)| format!("{}{}", if at > 0 && c.is_uppercase() { "_" } else { "" }, c.to_lowercase()));
+    let pieces = name
+        .char_indices()
+        .map(|(at, c)| format!("{}{}", if at > 0 && c.is_uppercase() { "_" } else { "" }, c.to_lowercase()));
     pieces.collect()
 }
 
 impl<'a> World<'a> {
-    pub(super) fn set_up(machine: &mut Machine<'a>, function: Function<'a>, lessons: &Lessons) -> Result<World<'a>, Failure> {
+    pub(super) fn set_up(
+        machine: &mut Machine<'a>,
+        function: Function<'a>,
+        lessons: &Lessons,
+    ) -> Result<World<'a>, Failure> {
         machine.scheduling.is_setting_up = true;
         let driver = straight(machine, &|machine| machine.call_library("new_driver", 0, Vec::new()))?;
         machine.scheduling.driver = Some(driver.clone());
@@ -103,8 +124,11 @@ impl<'a> World<'a> {
             });
             machine.invoke(function, frame, &[], vec![driver.clone()])
         })?;
-        let world = std::cell::RefCell::new(World { driver, groups: Vec::new(), variables: Vec::new(), recorded: 0 });
-        straight(machine, &|machine| world.borrow_mut().find_variables(machine, lessons).map(|()| Value::Gone))?;
+        let world =
+            std::cell::RefCell::new(World { driver, groups: Vec::new(), variables: Vec::new(), recorded: 0 });
+        straight(machine, &|machine| {
+            world.borrow_mut().find_variables(machine, lessons).map(|()| Value::Gone)
+        })?;
         machine.scheduling.is_setting_up = false;
         machine.scheduling.shared = machine.state.slots.len();
         machine.scheduling.contended.clone_from(&lessons.contended);
@@ -114,44 +138,89 @@ impl<'a> World<'a> {
 
     fn find_variables(&mut self, machine: &mut Machine<'a>, lessons: &Lessons) -> Flow<'a, ()> {
         for owned in list(machine, &self.driver, "objects") {
-            let (place, present) = (place_of(&part(machine, &owned, "object")), place_of(&part(machine, &owned, "present")));
+            let (place, present) =
+                (place_of(&part(machine, &owned, "object")), place_of(&part(machine, &owned, "present")));
             let place = machine.pointee(&place);
             let ty = machine.type_of(&machine.read(&place));
-            let written = machine.adt_of(&ty).and_then(|adt| Some((adt.scope, adt.state?.options.id.as_ref()?)));
-            let id = written.map(|(scope, id)| machine.eval_in(scope, &ty, Value::Ref(place.clone()), id).and_then(|id| machine.known(&id))).transpose()?;
+            let written =
+                machine.adt_of(&ty).and_then(|adt| Some((adt.scope, adt.state?.options.id.as_ref()?)));
+            let id = written
+                .map(|(scope, id)| {
+                    machine
+                        .eval_in(scope, &ty, Value::Ref(place.clone()), id)
+                        .and_then(|id| machine.known(&id))
+                })
+                .transpose()?;
             match self.groups.iter_mut().find(|group| machine.types.may_be(&group.ty, &ty)) {
                 Some(group) => group.members.push((id, place, present)),
-                None => self.groups.push(Group { ty, members: vec![(id, place, present)], table: None, views: Vec::new() }),
+                None => self.groups.push(Group {
+                    ty,
+                    members: vec![(id, place, present)],
+                    table: None,
+                    views: Vec::new(),
+                }),
             }
         }
         for at in 0..self.groups.len() {
             self.add_group(machine, at, lessons)?;
         }
         let has_actors = !list(machine, &self.driver, "actors").is_empty();
-        for ghost in list(machine, &self.driver, "ghosts").iter().chain(has_actors.then(|| part(machine, &self.driver, "parked")).iter()) {
+        for ghost in list(machine, &self.driver, "ghosts")
+            .iter()
+            .chain(has_actors.then(|| part(machine, &self.driver, "parked")).iter())
+        {
             let place = place_of(ghost);
             self.add_variable(machine, machine.state.slots[place.slot].name.clone(), place, true)?;
         }
         self.recorded = self.variables.len();
-        lessons.changing.iter().try_for_each(|(place, name)| self.add_variable(machine, name.clone(), place.clone(), false))?;
+        lessons
+            .changing
+            .iter()
+            .try_for_each(|(place, name)| self.add_variable(machine, name.clone(), place.clone(), false))?;
         let is_symbolic = |(variable, _): &&(Variable, Place)| !lessons.constant.contains(&variable.name);
-        machine.scheduling.variables = self.variables.iter().filter(is_symbolic).map(|(variable, place)| (place.clone(), variable.name.clone())).collect();
+        machine.scheduling.variables = self
+            .variables
+            .iter()
+            .filter(is_symbolic)
+            .map(|(variable, place)| (place.clone(), variable.name.clone()))
+            .collect();
         machine.refresh()
     }
 
-    fn add_variable(&mut self, machine: &mut Machine<'a>, name: Name, place: Place, is_recorded: bool) -> Flow<'a, ()> {
+    fn add_variable(
+        &mut self,
+        machine: &mut Machine<'a>,
+        name: Name,
+        place: Place,
+        is_recorded: bool,
+    ) -> Flow<'a, ()> {
         let value = machine.read(&place);
         let ty = machine.type_of(&value);
         if matches!(value, Value::Opaque(..)) || machine.types.peek(&ty) == Some(Kind::Foreign) {
             return Ok(());
         }
         // A variable is compared with what is recorded under its name.
-        let mut name = if is_recorded && !machine.is_recorded_whole(&ty) { format!("{name}_whole") } else { name.to_string() };
+        let mut name = if is_recorded && !machine.is_recorded_whole(&ty) {
+            format!("{name}_whole")
+        } else {
+            name.to_string()
+        };
         let views = || self.groups.iter().flat_map(|group| &group.views).map(|(name, ..)| name);
-        while self.variables.iter().map(|(variable, _)| &variable.name).chain(views()).any(|used| **used == name) {
+        while self
+            .variables
+            .iter()
+            .map(|(variable, _)| &variable.name)
+            .chain(views())
+            .any(|used| **used == name)
+        {
             name += "2";
         }
-        let variable = Variable { name: name.into(), initial: machine.term(&value)?, ty: Some(ty), is_column: place.path.first() == Some(&Step::Columns) };
+        let variable = Variable {
+            name: name.into(),
+            initial: machine.term(&value)?,
+            ty: Some(ty),
+            is_column: place.path.first() == Some(&Step::Columns),
+        };
         self.variables.push((variable, place));
         Ok(())
     }
@@ -163,12 +232,22 @@ impl<'a> World<'a> {
         for (_, place, _) in &members {
             (fields.recorded, fields.views) = (Vec::new(), Vec::new());
             let value = machine.read(place);
-            let name = machine.adt_of(&machine.type_of(&value)).map_or(String::new(), |adt| snake_case(&adt.name));
+            let name =
+                machine.adt_of(&machine.type_of(&value)).map_or(String::new(), |adt| snake_case(&adt.name));
             rows.push(fields.spread(machine, &value, &name, Vec::new()));
         }
-        let base = match members.iter().map(|(id, ..)| id.clone().filter(Term::is_literal)).collect::<Option<Vec<_>>>() {
+        let base = match members
+            .iter()
+            .map(|(id, ..)| id.clone().filter(Term::is_literal))
+            .collect::<Option<Vec<_>>>()
+        {
             Some(ids) => {
-                let columns = columns(machine, &ids, &rows, &fields.recorded.iter().map(|(_, path)| &path[..]).collect::<Vec<_>>())?;
+                let columns = columns(
+                    machine,
+                    &ids,
+                    &rows,
+                    &fields.recorded.iter().map(|(_, path)| &path[..]).collect::<Vec<_>>(),
+                )?;
                 let table = machine.allocate("table", Role::Mutable, Value::Table(Rc::new(columns)));
                 for (id, (_, place, _)) in ids.into_iter().zip(&members) {
                     if !place.path.is_empty() {
@@ -179,7 +258,9 @@ impl<'a> World<'a> {
                 self.groups[at].table = Some(table.clone());
                 table.then(Step::Columns)
             }
-            None if members.len() > 1 => return machine.hole("several objects of one type need `#[specula::state(id = ..)]`"),
+            None if members.len() > 1 => {
+                return machine.hole("several objects of one type need `#[specula::state(id = ..)]`");
+            }
             None => {
                 machine.write(&members[0].1, rows.remove(0))?;
                 members[0].1.clone()
@@ -187,7 +268,10 @@ impl<'a> World<'a> {
         };
         self.groups[at].views = fields.views;
         let below = |path: Vec<Step>| Place { slot: base.slot, path: [base.path.clone(), path].concat() };
-        fields.recorded.into_iter().try_for_each(|(name, path)| self.add_variable(machine, name, below(path), true))
+        fields
+            .recorded
+            .into_iter()
+            .try_for_each(|(name, path)| self.add_variable(machine, name, below(path), true))
     }
 
     pub(super) fn model(self, machine: &mut Machine<'a>, learnt: &mut Lessons) -> Result<Model, Failure> {
@@ -195,15 +279,35 @@ impl<'a> World<'a> {
         let before = learnt.clone();
         let calls = moves::calls(machine, &self, &mut model, learnt);
         let idle = actors::derive(machine, &self, &mut model, learnt);
+        model.reached = std::mem::take(&mut machine.scheduling.reached);
+        model.takes_any_call = idle.is_none() && machine.program.generated.is_some();
         model.views = self.views(machine);
         invariants::derive(machine, &self, &calls, idle, &mut model)?;
-        let is_changed = |name: &Name| model.transitions.iter().flat_map(|transition| &transition.updates).any(|(changed, _)| changed == name);
-        if *learnt == before && machine.needed_fields.is_subset(&learnt.needed_fields) && !machine.types.has_learnt && machine.program.generated.is_none() {
+        let is_changed = |name: &Name| {
+            model
+                .transitions
+                .iter()
+                .flat_map(|transition| &transition.updates)
+                .any(|(changed, _)| changed == name)
+        };
+        if *learnt == before
+            && machine.needed_fields.is_subset(&learnt.needed_fields)
+            && !machine.types.has_learnt
+            && machine.program.generated.is_none()
+        {
             let recorded = self.variables[..self.recorded].iter().map(|(variable, _)| variable);
-            learnt.constant.extend(recorded.filter(|variable| variable.initial.is_literal() && !is_changed(&variable.name)).map(|variable| variable.name.clone()));
+            learnt.constant.extend(
+                recorded
+                    .filter(|variable| variable.initial.is_literal() && !is_changed(&variable.name))
+                    .map(|variable| variable.name.clone()),
+            );
         }
-        let own = std::mem::replace(&mut model.variables, self.variables.into_iter().map(|(variable, _)| variable).collect());
-        model.measures = bounds::measures(machine, model.variables.iter().filter(|variable| is_changed(&variable.name)));
+        let own = std::mem::replace(
+            &mut model.variables,
+            self.variables.into_iter().map(|(variable, _)| variable).collect(),
+        );
+        model.measures =
+            bounds::measures(machine, model.variables.iter().filter(|variable| is_changed(&variable.name)));
         model.variables.extend(own);
         Ok(model)
     }
@@ -214,18 +318,27 @@ impl<'a> World<'a> {
         for group in &self.groups {
             for (name, path, view) in &group.views {
                 let id = Term::argument("id");
-                let base = group.table.as_ref().map_or(group.members[0].1.clone(), |table| table.then(Step::Key(id.clone())));
+                let base = group
+                    .table
+                    .as_ref()
+                    .map_or(group.members[0].1.clone(), |table| table.then(Step::Key(id.clone())));
                 let place = Place { slot: base.slot, path: [&base.path[..], path].concat() };
                 let term = invariants::value_of(machine, &|machine| view.of(machine, &place));
                 let ids = Term::new(Head::Set, group.members.iter().filter_map(|(id, ..)| id.clone()));
-                let by_id = |term: Term| Term::bind(Binder::Function, 0, "id", &ids, &term.replace(&id, &Term::bound(0)));
-                views.extend(term.map(|term| (name.clone(), if group.table.is_some() { by_id(term) } else { term })));
+                let by_id = |term: Term| {
+                    Term::bind(Binder::Function, 0, "id", &ids, &term.replace(&id, &Term::bound(0)))
+                };
+                views.extend(
+                    term.map(|term| (name.clone(), if group.table.is_some() { by_id(term) } else { term })),
+                );
             }
         }
         for view in list(machine, &self.driver, "views") {
             let parts = machine.fields(&view);
             let name = machine.encode(&parts[0]).ok().and_then(|name| name.as_str().cloned());
-            views.extend(name.zip(invariants::value_of(machine, &|machine| machine.apply(&parts[1], Vec::new()))));
+            views.extend(
+                name.zip(invariants::value_of(machine, &|machine| machine.apply(&parts[1], Vec::new()))),
+            );
         }
         views
     }
@@ -235,14 +348,19 @@ impl<'a> View<'a> {
     fn of(self, machine: &mut Machine<'a>, place: &Place) -> Flow<'a> {
         let ty = machine.type_of(&machine.read(place));
         match self {
-            View::Expression(scope, expression) => machine.eval_in(scope, &ty, Value::Ref(place.clone()), expression),
+            View::Expression(scope, expression) => {
+                machine.eval_in(scope, &ty, Value::Ref(place.clone()), expression)
+            }
             View::With(scope, function) => {
                 let function = machine.eval_in(scope, &ty, Value::Gone, function)?;
                 machine.apply(&function, vec![Value::Ref(place.clone())])
             }
             View::Length => {
                 let mut place = place.clone();
-                while machine.adt_of(&machine.type_of(&machine.read(&place))).is_some_and(|adt| adt.derives("Transparent")) {
+                while machine
+                    .adt_of(&machine.type_of(&machine.read(&place)))
+                    .is_some_and(|adt| adt.derives("Transparent"))
+                {
                     place = place.field(0);
                 }
                 machine.call_method(&place, "len", &[], Vec::new(), place.slot ^ place.path.len())
@@ -263,8 +381,14 @@ impl<'a> Fields<'_, 'a> {
     fn spread(&mut self, machine: &Machine<'a>, value: &Value<'a>, name: &str, path: Vec<Step>) -> Value<'a> {
         let ty = machine.type_of(value);
         let below = |field: usize| [&path[..], &[Step::Part(0, field)]].concat();
-        let is_named = |adt: &&crate::program::Adt<'a>| !adt.is_enum && adt.variants[0].fields.iter().all(|field| field.ident.is_some());
-        let Some(adt) = machine.adt_of(&ty).filter(is_named).filter(|_| !matches!(value, Value::Ref(_) | Value::Opaque(..))) else {
+        let is_named = |adt: &&crate::program::Adt<'a>| {
+            !adt.is_enum && adt.variants[0].fields.iter().all(|field| field.ident.is_some())
+        };
+        let Some(adt) = machine
+            .adt_of(&ty)
+            .filter(is_named)
+            .filter(|_| !matches!(value, Value::Ref(_) | Value::Opaque(..)))
+        else {
             self.recorded.push((name.into(), path));
             return value.clone();
         };
@@ -276,10 +400,20 @@ impl<'a> Fields<'_, 'a> {
             self.recorded.push((name.into(), path));
             return value.clone();
         };
-        self.views.extend(state.options.views.iter().map(|(name, view)| (name_of(name).into(), path.clone(), View::Expression(adt.scope, view))));
-        for (at, (field, options)) in state.fields.iter().enumerate().filter(|(_, (field, _))| !without_content(field)) {
+        self.views.extend(
+            state
+                .options
+                .views
+                .iter()
+                .map(|(name, view)| (name_of(name).into(), path.clone(), View::Expression(adt.scope, view))),
+        );
+        for (at, (field, options)) in
+            state.fields.iter().enumerate().filter(|(_, (field, _))| !without_content(field))
+        {
             let (name, field_ty) = (options.name(field).unwrap_or_default(), machine.field_type(&ty, 0, at));
-            if machine.types.peek(&field_ty) == Some(Kind::Foreign) && !matches!(options.projection, Projection::Skip) {
+            if machine.types.peek(&field_ty) == Some(Kind::Foreign)
+                && !matches!(options.projection, Projection::Skip)
+            {
                 parts[at] = machine.data(Term::bool(false), field_ty);
             } else {
                 parts[at] = self.field(machine, &parts[at], (&name, options, adt.scope), below(at));
@@ -288,14 +422,24 @@ impl<'a> Fields<'_, 'a> {
         Value::Parts(ty, 0, parts.into())
     }
 
-    fn field(&mut self, machine: &Machine<'a>, value: &Value<'a>, (name, options, scope): (&str, &'a FieldOptions, usize), path: Vec<Step>) -> Value<'a> {
+    fn field(
+        &mut self,
+        machine: &Machine<'a>,
+        value: &Value<'a>,
+        (name, options, scope): (&str, &'a FieldOptions, usize),
+        path: Vec<Step>,
+    ) -> Value<'a> {
         let view = match &options.projection {
             Projection::Whole if options.flatten => return self.spread(machine, value, name, path),
             Projection::Whole => {
                 self.recorded.push((name.into(), path));
                 return value.clone();
             }
-            Projection::Skip if self.lessons.needed_fields.contains(name) && !matches!(value, Value::Opaque(..)) => return value.clone(),
+            Projection::Skip
+                if self.lessons.needed_fields.contains(name) && !matches!(value, Value::Opaque(..)) =>
+            {
+                return value.clone();
+            }
             Projection::Skip => {
                 let what = format!("the field `{name}`, whose value the model cannot hold").into();
                 return Value::Opaque(machine.type_of(value), Mystery { what, skipped: Some(name.into()) });
@@ -318,12 +462,21 @@ fn columns<'a>(machine: &mut Machine<'a>, ids: &[Term], rows: &[Value<'a>], path
             let parts = (0..parts.len()).map(|field| {
                 let step = [Step::Part(0, field)];
                 let rows: Vec<_> = rows.iter().map(|row| machine.project(row, &step[0])).collect();
-                columns(machine, ids, &rows, &paths.iter().filter_map(|path| path.strip_prefix(&step)).collect::<Vec<_>>())
+                columns(
+                    machine,
+                    ids,
+                    &rows,
+                    &paths.iter().filter_map(|path| path.strip_prefix(&step)).collect::<Vec<_>>(),
+                )
             });
             Ok(Value::Parts(ty, 0, parts.collect::<Flow<'a, _>>()?))
         }
         _ => {
-            let entries = ids.iter().zip(rows).map(|(id, row)| Ok([id.clone(), machine.term(row)?])).collect::<Flow<'a, Vec<_>>>()?;
+            let entries = ids
+                .iter()
+                .zip(rows)
+                .map(|(id, row)| Ok([id.clone(), machine.term(row)?]))
+                .collect::<Flow<'a, Vec<_>>>()?;
             Ok(Value::Data(Term::new(Head::Map, entries.concat()), ty))
         }
     }

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use quote::ToTokens;
-use specula_source::index::{self, Cfg, Index, Location, StateType};
+use specula_source::index::{self, Index, Location, StateType};
 use syn::ext::IdentExt;
 use syn::visit::Visit;
 use syn::{Expr, ImplItem, Item, TraitItem};
@@ -99,10 +99,11 @@ pub(crate) struct Variant<'a> {
 impl Variant<'_> {
     pub(crate) fn position(&self, member: &syn::Member) -> Option<usize> {
         match member {
-            syn::Member::Named(name) => self.fields.iter().position(|field| field.ident.as_ref() == Some(name)),
-            syn::Member::Unnamed(index) => {
-                Some(index.index as usize).filter(|at| self.fields.get(*at).is_some_and(|field| field.ident.is_none()))
+            syn::Member::Named(name) => {
+                self.fields.iter().position(|field| field.ident.as_ref() == Some(name))
             }
+            syn::Member::Unnamed(index) => Some(index.index as usize)
+                .filter(|at| self.fields.get(*at).is_some_and(|field| field.ident.is_none())),
         }
     }
 }
@@ -142,7 +143,6 @@ pub(crate) struct Impl<'a> {
 
 pub(crate) struct Program<'a> {
     pub index: &'a Index,
-    pub cfg: &'a Cfg,
     /// The scope of a driver that stands in no file.
     pub generated: Option<usize>,
     pub adts: Vec<Adt<'a>>,
@@ -157,11 +157,11 @@ pub(crate) struct Program<'a> {
 }
 
 impl<'a> Program<'a> {
-    pub(crate) fn new(index: &'a Index, cfg: &'a Cfg, storage: &'a Storage) -> Program<'a> {
-        let modules = (0..index.modules.len()).map(|module| Scope { module: Some(module), ..Scope::default() });
+    pub(crate) fn new(index: &'a Index, storage: &'a Storage) -> Program<'a> {
+        let modules =
+            (0..index.modules.len()).map(|module| Scope { module: Some(module), ..Scope::default() });
         let mut program = Program {
             index,
-            cfg,
             generated: None,
             adts: Vec::new(),
             impls: Vec::new(),
@@ -173,27 +173,38 @@ impl<'a> Program<'a> {
             locations: RefCell::default(),
         };
         for (at, module) in index.modules.iter().enumerate() {
-            module.items.iter().for_each(|item| Reader { program: &mut program, scope: at + 1 }.visit_item(item));
+            module
+                .items
+                .iter()
+                .for_each(|item| Reader { program: &mut program, scope: at + 1 }.visit_item(item));
             let Some((name, outer)) = module.path.split_last() else { continue };
             if let Some(parent) = program.module_scope(module.target, outer) {
                 program.scopes[parent].items.entry(name.clone()).or_insert(Definition::Module(at + 1));
             }
         }
         for text in LIBRARY {
-            let file = storage.files.alloc(syn::parse_file(text).unwrap_or_else(|error| panic!("the library at {:?}: {error}", error.span().start())));
-            file.items.iter().for_each(|item| Reader { program: &mut program, scope: LIBRARY_SCOPE }.visit_item(item));
+            let file =
+                storage
+                    .files
+                    .alloc(syn::parse_file(text).unwrap_or_else(|error| {
+                        panic!("the library at {:?}: {error}", error.span().start())
+                    }));
+            file.items
+                .iter()
+                .for_each(|item| Reader { program: &mut program, scope: LIBRARY_SCOPE }.visit_item(item));
         }
         (0..program.impls.len()).for_each(|owner| program.add_members(owner));
         program
     }
 
-    /// Adds a driver that names the package's library as another crate would.
-    pub(crate) fn add_driver(&mut self, text: &str) -> Option<Function<'a>> {
-        let library = self.index.targets.iter().position(|target| target.kind == index::TargetKind::Library)?;
-        let module = self.module_scope(library, &[]).map(|scope| scope - 1);
-        let Some(Item::Fn(driver)) = self.storage.files.alloc(syn::parse_file(text).ok()?).items.first() else { return None };
+    /// Adds a driver that sees the names of a module.
+    pub(crate) fn add_driver(&mut self, text: &str, module: usize) -> Option<Function<'a>> {
+        let Some(Item::Fn(driver)) = self.storage.files.alloc(syn::parse_file(text).ok()?).items.first()
+        else {
+            return None;
+        };
         self.generated = Some(self.scopes.len());
-        self.scopes.push(Scope { module, ..Scope::default() });
+        self.scopes.push(Scope { module: Some(module), outer: Some(module + 1), ..Scope::default() });
         Some(Function { scope: self.generated?, signature: &driver.sig, body: &driver.block, owner: None })
     }
 
@@ -204,14 +215,29 @@ impl<'a> Program<'a> {
     fn add_members(&mut self, owner: usize) {
         let Impl { scope, syntax, .. } = self.impls[owner];
         let function = |scope, signature: &'a syn::Signature, body| {
-            (name_of(&signature.ident), Definition::Function(Function { scope, signature, body, owner: Some(owner) }))
+            (
+                name_of(&signature.ident),
+                Definition::Function(Function { scope, signature, body, owner: Some(owner) }),
+            )
         };
         let constant = |scope, name: &'a syn::Ident, ty, value| {
-            (name_of(name), Definition::Constant(Constant { scope, name, ty, value, owner: Some(owner), is_static: false }))
+            (
+                name_of(name),
+                Definition::Constant(Constant {
+                    scope,
+                    name,
+                    ty,
+                    value,
+                    owner: Some(owner),
+                    is_static: false,
+                }),
+            )
         };
         let own = syntax.items.iter().filter_map(|item| match item {
             ImplItem::Fn(item) if self.keeps(&item.attrs) => Some(function(scope, &item.sig, &item.block)),
-            ImplItem::Const(item) if self.keeps(&item.attrs) => Some(constant(scope, &item.ident, &item.ty, &item.expr)),
+            ImplItem::Const(item) if self.keeps(&item.attrs) => {
+                Some(constant(scope, &item.ident, &item.ty, &item.expr))
+            }
             _ => None,
         });
         let mut members: Vec<_> = own.collect();
@@ -220,10 +246,13 @@ impl<'a> Program<'a> {
         {
             let provided = declared.items.iter().filter_map(|item| match item {
                 TraitItem::Fn(item) => Some(function(scope, &item.sig, item.default.as_ref()?)),
-                TraitItem::Const(item) => Some(constant(scope, &item.ident, &item.ty, &item.default.as_ref()?.1)),
+                TraitItem::Const(item) => {
+                    Some(constant(scope, &item.ident, &item.ty, &item.default.as_ref()?.1))
+                }
                 _ => None,
             });
-            let missing: Vec<_> = provided.filter(|(name, _)| members.iter().all(|(own, _)| own != name)).collect();
+            let missing: Vec<_> =
+                provided.filter(|(name, _)| members.iter().all(|(own, _)| own != name)).collect();
             members.extend(missing);
         }
         members.into_iter().for_each(|(name, member)| self.members.entry(name).or_default().push(member));
@@ -234,7 +263,7 @@ impl<'a> Program<'a> {
     }
 
     pub(crate) fn keeps(&self, attributes: &[syn::Attribute]) -> bool {
-        attributes.is_empty() || self.cfg.keeps(attributes, true)
+        attributes.is_empty() || self.index.cfg.keeps(attributes, true)
     }
 
     pub(crate) fn scope_of(&self, block: &syn::Block) -> Option<usize> {
@@ -247,19 +276,28 @@ impl<'a> Program<'a> {
 
     pub(crate) fn location(&self, scope: usize, syntax: &dyn ToTokens) -> Location {
         let locate = || Location::of(self.file(scope), syn::spanned::Spanned::span(syntax));
-        self.locations.borrow_mut().entry((address(syntax), size_of_val(syntax))).or_insert_with(locate).clone()
+        self.locations
+            .borrow_mut()
+            .entry((address(syntax), size_of_val(syntax)))
+            .or_insert_with(locate)
+            .clone()
     }
 
     /// What the index knows of a function of the package.
     pub(crate) fn indexed(&self, function: &Function<'a>) -> Option<&'a index::Function> {
-        let location = (function.scope != LIBRARY_SCOPE && Some(function.scope) != self.generated).then(|| self.location(function.scope, &function.signature.ident))?;
+        let location = (function.scope != LIBRARY_SCOPE && Some(function.scope) != self.generated)
+            .then(|| self.location(function.scope, &function.signature.ident))?;
         self.index.functions.iter().find(|indexed| indexed.location == location)
     }
 
     pub(crate) fn function(&self, indexed: &index::Function) -> Option<Function<'a>> {
         let free = self.scopes[indexed.module + 1].items.get(&indexed.name);
         self.members(&indexed.name).iter().chain(free).find_map(|definition| match definition {
-            Definition::Function(function) if self.indexed(function).is_some_and(|found| std::ptr::eq(found, indexed)) => Some(*function),
+            Definition::Function(function)
+                if self.indexed(function).is_some_and(|found| std::ptr::eq(found, indexed)) =>
+            {
+                Some(*function)
+            }
             _ => None,
         })
     }
@@ -290,13 +328,29 @@ impl<'a> Reader<'_, 'a> {
         Variant { name: name_of(name).into(), fields, discriminant: None, is_default: false }
     }
 
-    fn adt(&mut self, name: &syn::Ident, attributes: &[syn::Attribute], generics: &'a syn::Generics, variants: Vec<Variant<'a>>, is_enum: bool) -> Definition<'a> {
+    fn adt(
+        &mut self,
+        name: &syn::Ident,
+        attributes: &[syn::Attribute],
+        generics: &'a syn::Generics,
+        variants: Vec<Variant<'a>>,
+        is_enum: bool,
+    ) -> Definition<'a> {
         let (scope, program) = (self.scope, &mut *self.program);
-        let derives = program.cfg.active(attributes).into_iter().filter(|meta| meta.path().is_ident("derive"));
+        let derives =
+            program.index.cfg.active(attributes).into_iter().filter(|meta| meta.path().is_ident("derive"));
         let derives = derives.flat_map(|meta| specula_source::signature::words(&meta)).collect();
         let location = Location::of(program.file(scope), name.span());
         let state = program.index.types.iter().find(|state| state.location == location);
-        program.adts.push(Adt { name: name_of(name).into(), scope, generics, is_enum, variants, derives, state });
+        program.adts.push(Adt {
+            name: name_of(name).into(),
+            scope,
+            generics,
+            is_enum,
+            variants,
+            derives,
+            state,
+        });
         Definition::Adt(program.adts.len() - 1)
     }
 
@@ -306,7 +360,9 @@ impl<'a> Reader<'_, 'a> {
                 path.push(name_of(&inner.ident));
                 return self.import(&inner.tree, path);
             }
-            syn::UseTree::Group(group) => return group.items.iter().for_each(|tree| self.import(tree, path.clone())),
+            syn::UseTree::Group(group) => {
+                return group.items.iter().for_each(|tree| self.import(tree, path.clone()));
+            }
             syn::UseTree::Glob(_) => return self.program.scopes[self.scope].imports.push((None, path)),
             syn::UseTree::Name(name) => (&name.ident, None),
             syn::UseTree::Rename(name) => (&name.ident, Some(name_of(&name.rename))),
@@ -319,11 +375,16 @@ impl<'a> Reader<'_, 'a> {
 impl<'a> Visit<'a> for Reader<'_, 'a> {
     fn visit_item(&mut self, item: &'a Item) {
         let scope = self.scope;
-        let constant = |name, ty, value, is_static| (name_of(name), Definition::Constant(Constant { scope, name, ty, value, owner: None, is_static }));
+        let constant = |name, ty, value, is_static| {
+            (name_of(name), Definition::Constant(Constant { scope, name, ty, value, owner: None, is_static }))
+        };
         let named = match item {
             Item::Struct(item) => {
                 let variants = vec![self.variant(&item.ident, &item.fields)];
-                Some((name_of(&item.ident), self.adt(&item.ident, &item.attrs, &item.generics, variants, false)))
+                Some((
+                    name_of(&item.ident),
+                    self.adt(&item.ident, &item.attrs, &item.generics, variants, false),
+                ))
             }
             Item::Enum(item) => {
                 let kept = item.variants.iter().filter(|variant| self.program.keeps(&variant.attrs));
@@ -333,19 +394,33 @@ impl<'a> Visit<'a> for Reader<'_, 'a> {
                     ..self.variant(&variant.ident, &variant.fields)
                 });
                 let variants = variants.collect();
-                Some((name_of(&item.ident), self.adt(&item.ident, &item.attrs, &item.generics, variants, true)))
+                Some((
+                    name_of(&item.ident),
+                    self.adt(&item.ident, &item.attrs, &item.generics, variants, true),
+                ))
             }
-            Item::Fn(item) => {
-                Some((name_of(&item.sig.ident), Definition::Function(Function { scope, signature: &item.sig, body: &item.block, owner: None })))
-            }
+            Item::Fn(item) => Some((
+                name_of(&item.sig.ident),
+                Definition::Function(Function {
+                    scope,
+                    signature: &item.sig,
+                    body: &item.block,
+                    owner: None,
+                }),
+            )),
             Item::Const(item) => Some(constant(&item.ident, &*item.ty, &*item.expr, false)),
-            Item::Static(item) if matches!(item.mutability, syn::StaticMutability::None) => Some(constant(&item.ident, &*item.ty, &*item.expr, true)),
+            Item::Static(item) if matches!(item.mutability, syn::StaticMutability::None) => {
+                Some(constant(&item.ident, &*item.ty, &*item.expr, true))
+            }
             Item::Type(item) => Some((name_of(&item.ident), Definition::Alias(scope, item))),
             Item::Trait(item) => Some((name_of(&item.ident), Definition::Trait(scope, item))),
             Item::Macro(item) => item.ident.as_ref().map(|name| (format!("{name}!"), Definition::Macro)),
             Item::Use(item) => return self.import(&item.tree, Vec::new()),
             Item::Impl(syntax) => {
-                let trait_name = syntax.trait_.as_ref().and_then(|(_, path, _)| Some(name_of(&path.segments.last()?.ident)));
+                let trait_name = syntax
+                    .trait_
+                    .as_ref()
+                    .and_then(|(_, path, _)| Some(name_of(&path.segments.last()?.ident)));
                 self.program.impls.push(Impl { scope, syntax, trait_name });
                 None
             }

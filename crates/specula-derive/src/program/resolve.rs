@@ -34,7 +34,8 @@ impl<'a> Program<'a> {
     }
 
     fn resolve_names(&self, scope: usize, names: &[String], hops: usize) -> Resolved<'a> {
-        let (Some(module), Some((first, rest)), 1..) = (self.scopes[scope].module, names.split_first(), hops) else {
+        let (Some(module), Some((first, rest)), 1..) = (self.scopes[scope].module, names.split_first(), hops)
+        else {
             return self.outside(names);
         };
         let (target, path) = (self.index.modules[module].target, &self.index.modules[module].path);
@@ -48,12 +49,21 @@ impl<'a> Program<'a> {
             return self.follow(Definition::Module(start), rest, hops);
         }
         let mut around = std::iter::successors(Some(scope), |scope| self.scopes[*scope].outer);
-        let library = self.index.targets.iter().position(|target| target.kind == TargetKind::Library && target.name.replace('-', "_") == *first);
+        let library =
+            self.index.targets.iter().position(|target| {
+                target.kind == TargetKind::Library && target.name.replace('-', "_") == *first
+            });
         around
             .find_map(|scope| self.within(scope, names, hops))
             .or_else(|| Some(self.follow(Definition::Module(self.module_scope(library?, &[])?), rest, hops)))
             // Edition 2015 starts an import at the root.
-            .or_else(|| self.within(self.module_scope(target, &[]).filter(|_| hops < MAX_HOPS && !rest.is_empty())?, names, hops - 1))
+            .or_else(|| {
+                self.within(
+                    self.module_scope(target, &[]).filter(|_| hops < MAX_HOPS && !rest.is_empty())?,
+                    names,
+                    hops - 1,
+                )
+            })
             .unwrap_or_else(|| self.outside(names))
     }
 
@@ -64,24 +74,32 @@ impl<'a> Program<'a> {
         if let Some(item) = items.get(first) {
             return Some(self.follow(*item, rest, hops));
         }
-        if let Some((_, path)) = imports.iter().find(|(name, path)| name.as_ref() == Some(first) && path[0] != *first) {
+        if let Some((_, path)) =
+            imports.iter().find(|(name, path)| name.as_ref() == Some(first) && path[0] != *first)
+        {
             return Some(self.resolve_names(scope, &[path, rest].concat(), hops - 1));
         }
-        let mut globs = imports.iter().filter(|(name, path)| name.is_none() && path.first() != Some(first) && !STANDARD.contains(&first.as_str()));
+        let mut globs = imports.iter().filter(|(name, path)| {
+            name.is_none() && path.first() != Some(first) && !STANDARD.contains(&first.as_str())
+        });
         globs.find_map(|(_, path)| match self.resolve_names(scope, path, hops / 2) {
             Resolved::Item(Definition::Module(from), 0) => self.within(from, names, hops - 2.min(hops)),
-            Resolved::Item(from @ Definition::Adt(_), 0) => {
-                Some(self.follow(from, names, hops)).filter(|found| matches!(found, Resolved::Item(Definition::Variant(..), _)))
-            }
-            Resolved::Foreign(from) => Some(self.outside(&[&from, names].concat())).filter(|found| !matches!(found, Resolved::Foreign(_))),
+            Resolved::Item(from @ Definition::Adt(_), 0) => Some(self.follow(from, names, hops))
+                .filter(|found| matches!(found, Resolved::Item(Definition::Variant(..), _))),
+            Resolved::Foreign(from) => Some(self.outside(&[&from, names].concat()))
+                .filter(|found| !matches!(found, Resolved::Foreign(_))),
             _ => None,
         })
     }
 
     fn follow(&self, item: Definition<'a>, rest: &[String], hops: usize) -> Resolved<'a> {
         let found = match (item, rest.first()) {
-            (Definition::Module(scope), Some(next)) if next == "super" => Some(self.resolve_names(scope, rest, hops)),
-            (Definition::Module(scope), Some(_)) => Some(self.within(scope, rest, hops - 1).unwrap_or_else(|| Resolved::Foreign(rest.to_vec()))),
+            (Definition::Module(scope), Some(next)) if next == "super" => {
+                Some(self.resolve_names(scope, rest, hops))
+            }
+            (Definition::Module(scope), Some(_)) => {
+                Some(self.within(scope, rest, hops - 1).unwrap_or_else(|| Resolved::Foreign(rest.to_vec())))
+            }
             (Definition::Adt(adt), Some(next)) if self.adts[adt].is_enum => {
                 let variant = self.adts[adt].variants.iter().position(|variant| *variant.name == **next);
                 variant.map(|variant| Resolved::Item(Definition::Variant(adt, variant), rest.len() - 1))
@@ -109,10 +127,11 @@ impl<'a> Program<'a> {
             _ if !is_standard => Resolved::Foreign(names.to_vec()),
             (_, Some((kind, count))) => Resolved::Builtin(kind, count, rest.len()),
             ("Box" | "Pin", _) => Resolved::Erased(rest.len()),
-            ("Some" | "None", _) => self.resolve_names(LIBRARY_SCOPE, &["Option".to_owned(), name.clone()], 0),
+            ("Some" | "None", _) => {
+                self.resolve_names(LIBRARY_SCOPE, &["Option".to_owned(), name.clone()], 0)
+            }
             ("Ok" | "Err", _) => self.resolve_names(LIBRARY_SCOPE, &["Result".to_owned(), name.clone()], 0),
             _ => Resolved::Foreign(names.to_vec()),
         }
     }
 }
-

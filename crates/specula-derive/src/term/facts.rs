@@ -60,12 +60,14 @@ impl Facts {
 
     pub(crate) fn interval(&self, term: &Term) -> Interval {
         let (low, high) = if term.0.size < MAX_SIZE { self.by_shape(term).unwrap_or(ANY) } else { ANY };
-        let known = self.intervals.iter().find(|(known, _)| known == term).map_or(ANY, |(_, interval)| *interval);
+        let known =
+            self.intervals.iter().find(|(known, _)| known == term).map_or(ANY, |(_, interval)| *interval);
         (low.max(known.0), high.min(known.1))
     }
 
     fn by_shape(&self, term: &Term) -> Option<Interval> {
-        let finite = |term: &Term| Some(self.interval(term)).filter(|(low, high)| *low != ANY.0 && *high != ANY.1);
+        let finite =
+            |term: &Term| Some(self.interval(term)).filter(|(low, high)| *low != ANY.0 && *high != ANY.1);
         Some(match term.view() {
             (Head::Int(number), _) => (*number, *number),
             (Head::Call("Len" | "Cardinality"), _) => SIZES,
@@ -78,10 +80,13 @@ impl Facts {
                 let ((a, b), (c, d)) = (finite(one)?, finite(other)?);
                 match head {
                     Head::Add => (a.checked_add(c)?, b.checked_add(d)?),
-                    Head::Subtract if self.holds(&one.less(other)) == Some(false) => (a.checked_sub(d)?.max(0), b.checked_sub(c)?),
+                    Head::Subtract if self.holds(&one.less(other)) == Some(false) => {
+                        (a.checked_sub(d)?.max(0), b.checked_sub(c)?)
+                    }
                     Head::Subtract => (a.checked_sub(d)?, b.checked_sub(c)?),
                     Head::Multiply => {
-                        let corners = [a.checked_mul(c)?, a.checked_mul(d)?, b.checked_mul(c)?, b.checked_mul(d)?];
+                        let corners =
+                            [a.checked_mul(c)?, a.checked_mul(d)?, b.checked_mul(c)?, b.checked_mul(d)?];
                         (*corners.iter().min()?, *corners.iter().max()?)
                     }
                     Head::Divide if a >= 0 && c > 0 => (a / d.max(1), b / c),
@@ -98,7 +103,8 @@ impl Facts {
 
     /// What the facts say in so many words.
     fn holds(&self, condition: &Term) -> Option<bool> {
-        let is_reversed = || matches!(condition.view(), (Head::Less, [low, high]) if self.truths.contains(&high.less(low)));
+        let is_reversed =
+            || matches!(condition.view(), (Head::Less, [low, high]) if self.truths.contains(&high.less(low)));
         if self.truths.contains(condition) {
             Some(true)
         } else {
@@ -158,8 +164,12 @@ impl Facts {
                 (Head::If, _) => self.resolve(&part),
                 (Head::Union, [set, items]) if has_only(set, items) == Some(true) => set.clone(),
                 (Head::Minus, [set, items]) if has_only(set, items) == Some(false) => set.clone(),
-                (Head::Call("Without"), [map, keys]) if has_only(&map.domain(), keys) == Some(false) => map.clone(),
-                (Head::Call("Put"), [map, key, value]) if has(&map.domain(), key) == Some(true) => map.except(key, value),
+                (Head::Call("Without"), [map, keys]) if has_only(&map.domain(), keys) == Some(false) => {
+                    map.clone()
+                }
+                (Head::Call("Put"), [map, key, value]) if has(&map.domain(), key) == Some(true) => {
+                    map.except(key, value)
+                }
                 (Head::Less | Head::Equal | Head::In | Head::Bind(..) | Head::Call(_), _) => {
                     self.decide(&part).map_or(part.clone(), Term::bool)
                 }

@@ -10,7 +10,8 @@ const TAKEN: &str = "Nat Int Seq Len Append Head Tail SubSeq SelectSeq IsFiniteS
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
     let code = text.lines().filter(|line| !line.starts_with("\\*"));
-    code.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_')).filter(|word| !word.is_empty())
+    code.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_'))
+        .filter(|word| !word.is_empty())
 }
 
 /// Each definition's name and text. One uses only those before it.

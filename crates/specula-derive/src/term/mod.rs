@@ -134,7 +134,9 @@ impl Hasher for Mixer {
 
     fn write_u128(&mut self, number: u128) {
         let product = (self.0 ^ number).wrapping_mul(0x2d35_8dcc_aa6c_78a5_8bb8_4b93_962e_acc9);
-        self.0 = (product ^ (product >> 67)).wrapping_mul(0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835).rotate_left(61);
+        self.0 = (product ^ (product >> 67))
+            .wrapping_mul(0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835)
+            .rotate_left(61);
     }
 }
 
@@ -170,7 +172,9 @@ impl Term {
         }
         let is_literal = match head {
             Head::Bool(_) | Head::Int(_) | Head::Str(_) => true,
-            Head::Constant(_) | Head::Set | Head::Seq | Head::Map | Head::Record(_) => args.iter().all(Term::is_literal),
+            Head::Constant(_) | Head::Set | Head::Seq | Head::Map | Head::Record(_) => {
+                args.iter().all(Term::is_literal)
+            }
             _ => false,
         };
         let (hash, size) = if let Head::Constant(_) = head { (args[0].0.hash, 1) } else { (mixer.0, size) };
@@ -241,8 +245,10 @@ impl Term {
             if let Some(known) = done.get(term) {
                 return known.clone();
             }
-            let args: Vec<_> = crate::with_stack(|| term.args().iter().map(|arg| walk(arg, change, done)).collect());
-            let result = change(if args == term.args() { term.clone() } else { Term::new(term.head().clone(), args) });
+            let args: Vec<_> =
+                crate::with_stack(|| term.args().iter().map(|arg| walk(arg, change, done)).collect());
+            let result =
+                change(if args == term.args() { term.clone() } else { Term::new(term.head().clone(), args) });
             done.insert(term.clone(), result.clone());
             result
         }
@@ -266,7 +272,9 @@ impl Term {
         }
         let captures = self.head().binds() & (new.0.free | old.0.free) != 0;
         let term = if captures { self.rebound(level_above([self, old, new])) } else { self.clone() };
-        let args = crate::with_stack(|| term.args().iter().map(|arg| arg.replace_in(old, new, done)).collect::<Vec<_>>());
+        let args = crate::with_stack(|| {
+            term.args().iter().map(|arg| arg.replace_in(old, new, done)).collect::<Vec<_>>()
+        });
         let result = if args == term.args() { self.clone() } else { Term::new(term.head().clone(), args) };
         done.insert(self.clone(), result.clone());
         result
@@ -372,7 +380,11 @@ impl Term {
 
     pub(crate) fn record(fields: impl IntoIterator<Item = (Name, Term)>) -> Term {
         let (names, values): (Vec<_>, Vec<_>) = fields.into_iter().unzip();
-        if names.is_empty() { Term::new(Head::Seq, []) } else { Term::new(Head::Record(names.into()), values) }
+        if names.is_empty() {
+            Term::new(Head::Seq, [])
+        } else {
+            Term::new(Head::Record(names.into()), values)
+        }
     }
 
     pub(crate) fn bind(binder: Binder, level: Level, name: &str, set: &Term, body: &Term) -> Term {
@@ -380,6 +392,9 @@ impl Term {
     }
 
     pub(crate) fn lambda(level: Level, names: &[&str], body: &Term) -> Term {
-        Term::raw(Head::Lambda(level, names.iter().map(|name| Name::from(*name)).collect()), vec![body.clone()])
+        Term::raw(
+            Head::Lambda(level, names.iter().map(|name| Name::from(*name)).collect()),
+            vec![body.clone()],
+        )
     }
 }

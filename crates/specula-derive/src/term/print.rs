@@ -62,11 +62,15 @@ impl Printer {
 
     /// Underscores do not count when names are matched with the code's.
     fn unused(&self, wanted: &str) -> String {
-        let mut name: String = wanted.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+        let mut name: String =
+            wanted.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
         if !is_identifier(&format!("{name}_")) {
             name.insert(0, 'v');
         }
-        while !is_identifier(&name) || self.taken.contains(&name) || self.scope.iter().any(|(_, used)| *used == name) {
+        while !is_identifier(&name)
+            || self.taken.contains(&name)
+            || self.scope.iter().any(|(_, used)| *used == name)
+        {
             name.push('_');
         }
         name
@@ -179,9 +183,21 @@ impl Printer {
     /// A condition inside an action. There a checker tries every disjunct, also one that an earlier disjunct
     /// keeps from being undefined, unless the whole is made a value.
     pub(crate) fn guard(&mut self, condition: &Term) -> String {
-        let is_plain = |part: &Term| !part.any(&mut |inner| {
-            matches!(inner.head(), Head::Index | Head::Field(_) | Head::Divide | Head::Modulo | Head::Power | Head::Call(_) | Head::Written(_) | Head::Multiply)
-        });
+        let is_plain = |part: &Term| {
+            !part.any(&mut |inner| {
+                matches!(
+                    inner.head(),
+                    Head::Index
+                        | Head::Field(_)
+                        | Head::Divide
+                        | Head::Modulo
+                        | Head::Power
+                        | Head::Call(_)
+                        | Head::Written(_)
+                        | Head::Multiply
+                )
+            })
+        };
         let branches = match condition.view() {
             (Head::Or, [_, later @ ..]) if later.iter().all(is_plain) => {
                 condition.args().iter().any(|part| part.any(&mut |inner| *inner.head() == Head::Or))
@@ -191,7 +207,11 @@ impl Printer {
             }
             _ => false,
         };
-        if branches { format!("{} = TRUE", self.tight(condition, Tightness::Atom)) } else { self.text(condition) }
+        if branches {
+            format!("{} = TRUE", self.tight(condition, Tightness::Atom))
+        } else {
+            self.text(condition)
+        }
     }
 
     /// The right side of `=` or `\in`.
@@ -209,7 +229,9 @@ impl Printer {
     }
 
     fn constant(&mut self, name: &Name, value: &Term) -> String {
-        if let Some((.., text)) = self.constants.iter().find(|(known, same, _)| known == name && same == value) {
+        if let Some((.., text)) =
+            self.constants.iter().find(|(known, same, _)| known == name && same == value)
+        {
             return text.clone();
         }
         let wanted = if self.ever_bound.contains(&**name) { format!("{name}_") } else { name.to_string() };
@@ -255,7 +277,9 @@ impl Printer {
                 (format!("{} - {}", self.tight(base, Sum), number(-offset.as_int()?).0), Sum)
             }
             (Head::Add, _) => infix(" + ", Sum, Product, Sum),
-            (Head::Subtract, [left, _]) => infix(" - ", if *left.head() == Head::Add { Product } else { Sum }, Product, Sum),
+            (Head::Subtract, [left, _]) => {
+                infix(" - ", if *left.head() == Head::Add { Product } else { Sum }, Product, Sum)
+            }
             (Head::Multiply, _) => infix(" * ", Atom, Atom, Product),
             (Head::Divide, _) => infix(" \\div ", Atom, Atom, Product),
             (Head::Modulo, _) => infix(" % ", Atom, Atom, Infix),
@@ -268,16 +292,23 @@ impl Printer {
             (Head::Domain, [function]) => (format!("DOMAIN {}", self.tight(function, Atom)), Infix),
             (Head::And, parts) => (self.list(parts, Comparison, " /\\ "), Junction),
             (Head::Or, parts) => (self.list(parts, Comparison, " \\/ "), Junction),
-            (Head::Not, [inner]) => {
-                self.comparison(inner, false).unwrap_or_else(|| (format!("~{}", self.tight(inner, Atom)), Comparison))
-            }
+            (Head::Not, [inner]) => self
+                .comparison(inner, false)
+                .unwrap_or_else(|| (format!("~{}", self.tight(inner, Atom)), Comparison)),
             (Head::If, [condition, then, otherwise]) => {
                 let (condition, then) = (self.tight(condition, Junction), self.tight(then, Junction));
                 (format!("IF {condition} THEN {then} ELSE {}", self.text(otherwise)), Open)
             }
             (Head::Bind(binder @ (Binder::All | Binder::Exists), level, name), [set, body]) => {
-                let (set, (name, body)) = (self.tight(set, Infix), self.under(*level, std::slice::from_ref(name), body));
-                (format!("\\{} {name} \\in {set} : {body}", if *binder == Binder::All { "A" } else { "E" }), Open)
+                let (set, (name, body)) =
+                    (self.tight(set, Infix), self.under(*level, std::slice::from_ref(name), body));
+                (
+                    format!(
+                        "\\{} {name} \\in {set} : {body}",
+                        if *binder == Binder::All { "A" } else { "E" }
+                    ),
+                    Open,
+                )
             }
             (Head::Lambda(level, names), [body]) => {
                 let (names, body) = self.under(*level, names, body);
@@ -290,7 +321,10 @@ impl Printer {
     /// The names that a binder gets, and the text of its body.
     fn under(&mut self, level: Level, names: &[Name], body: &Term) -> (String, String) {
         self.scoped(|printer| {
-            let names: Vec<_> = (level..).zip(names).map(|(level, name)| printer.declare(&Term::bound(level), name)).collect();
+            let names: Vec<_> = (level..)
+                .zip(names)
+                .map(|(level, name)| printer.declare(&Term::bound(level), name))
+                .collect();
             (names.join(", "), printer.whole(body))
         })
     }
@@ -314,9 +348,15 @@ impl Printer {
                     false => format!("{} :> {}", quoted(name), self.tight(value, Atom)),
                 };
                 let entries: Vec<_> = names.iter().zip(values).map(entry).collect();
-                if is_plain { format!("[{}]", entries.join(", ")) } else { format!("({})", entries.join(" @@ ")) }
+                if is_plain {
+                    format!("[{}]", entries.join(", "))
+                } else {
+                    format!("({})", entries.join(" @@ "))
+                }
             }
-            (Head::Index | Head::Field(_), [whole, ..]) => format!("{}{}", self.tight(whole, Atom), self.selector(term)),
+            (Head::Index | Head::Field(_), [whole, ..]) => {
+                format!("{}{}", self.tight(whole, Atom), self.selector(term))
+            }
             (Head::Except | Head::With(_), _) => self.changes(term),
             (Head::Call(operator), args) => {
                 self.helpers.insert(operator);
@@ -325,7 +365,8 @@ impl Printer {
             (Head::Written(operator), []) => operator.to_string(),
             (Head::Written(operator), args) => format!("{operator}({})", self.list(args, Open, ", ")),
             (Head::Bind(binder, level, name), [set, inner]) => {
-                let (set, (name, body)) = (self.tight(set, Infix), self.under(*level, std::slice::from_ref(name), inner));
+                let (set, (name, body)) =
+                    (self.tight(set, Infix), self.under(*level, std::slice::from_ref(name), inner));
                 match binder {
                     Binder::Filter => format!("{{{name} \\in {set} : {body}}}"),
                     Binder::Function => format!("[{name} \\in {set} |-> {body}]"),
@@ -356,7 +397,11 @@ impl Printer {
             let value = loop {
                 path += &self.selector(change);
                 let (args, new) = (change.args(), &change.args()[change.args().len() - 1]);
-                let old = if let Head::With(name) = change.head() { args[0].field(name) } else { args[0].at(&args[1]) };
+                let old = if let Head::With(name) = change.head() {
+                    args[0].field(name)
+                } else {
+                    args[0].at(&args[1])
+                };
                 if !is_change(new) || new.args()[0] != old {
                     break new;
                 }

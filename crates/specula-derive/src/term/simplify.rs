@@ -20,13 +20,16 @@ pub(super) fn rewrite(head: &Head, args: &[Term]) -> Option<Term> {
         (Head::If, [condition, then, otherwise]) => conditional(condition, then, otherwise),
         (Head::Equal, [left, right]) => equal(left, right),
         (Head::Less, [left, right]) => less(left, right),
-        (Head::Add | Head::Subtract | Head::Multiply | Head::Divide | Head::Modulo | Head::Power, [left, right]) => {
-            arithmetic(head, left, right)
-        }
+        (
+            Head::Add | Head::Subtract | Head::Multiply | Head::Divide | Head::Modulo | Head::Power,
+            [left, right],
+        ) => arithmetic(head, left, right),
         (Head::Set, _) => Some(set(args.to_vec())),
         (Head::Map, _) => Some(map(args)),
         (Head::In, [item, set]) => member(item, set),
-        (Head::Union | Head::Minus | Head::Intersect | Head::Subset, [left, right]) => set_algebra(head, left, right),
+        (Head::Union | Head::Minus | Head::Intersect | Head::Subset, [left, right]) => {
+            set_algebra(head, left, right)
+        }
         (Head::Concat, [left, right]) => concat(left, right),
         (Head::Domain, [function]) => domain(function),
         (Head::Index, [function, key]) => index(function, key),
@@ -46,8 +49,12 @@ fn not(inner: &Term) -> Option<Term> {
         (Head::Not, [positive]) => positive.clone(),
         (Head::And, parts) if is_small => Term::new(Head::Or, parts.iter().map(Term::not)),
         (Head::Or, parts) if is_small => Term::new(Head::And, parts.iter().map(Term::not)),
-        (Head::Bind(Binder::Exists, level, name), [set, body]) => Term::bind(Binder::All, *level, name, set, &body.not()),
-        (Head::Bind(Binder::All, level, name), [set, body]) => Term::bind(Binder::Exists, *level, name, set, &body.not()),
+        (Head::Bind(Binder::Exists, level, name), [set, body]) => {
+            Term::bind(Binder::All, *level, name, set, &body.not())
+        }
+        (Head::Bind(Binder::All, level, name), [set, body]) => {
+            Term::bind(Binder::Exists, *level, name, set, &body.not())
+        }
         _ => return None,
     })
 }
@@ -61,7 +68,10 @@ fn junction(head: &Head, args: &[Term]) -> Term {
             if part.args().iter().any(|inner| parts.contains(inner)) {
                 continue;
             }
-            part = Term::new(dual.clone(), part.args().iter().filter(|inner| !opposites.contains(*inner)).cloned());
+            part = Term::new(
+                dual.clone(),
+                part.args().iter().filter(|inner| !opposites.contains(*inner)).cloned(),
+            );
         }
         if part.head() == head {
             waiting.extend(part.args().iter().rev().cloned());
@@ -91,8 +101,12 @@ fn conditional(condition: &Term, then: &Term, otherwise: &Term) -> Option<Term> 
         ((Head::Not, [positive]), ..) => positive.select(otherwise, then),
         (_, (Head::If, [inner, first, _]), _) if inner == condition => condition.select(first, otherwise),
         (.., (Head::If, [inner, _, second])) if inner == condition => condition.select(then, second),
-        (_, (Head::If, [inner, first, second]), _) if second == otherwise => condition.and(inner).select(first, second),
-        (.., (Head::If, [inner, first, second])) if first == then => condition.or(inner).select(first, second),
+        (_, (Head::If, [inner, first, second]), _) if second == otherwise => {
+            condition.and(inner).select(first, second)
+        }
+        (.., (Head::If, [inner, first, second])) if first == then => {
+            condition.or(inner).select(first, second)
+        }
         _ => return None,
     })
 }
@@ -100,24 +114,46 @@ fn conditional(condition: &Term, then: &Term, otherwise: &Term) -> Option<Term> 
 /// Moves an operation into the branches of a conditional, if a branch is such that it will simplify there.
 fn into_branches(term: &Term, gains: fn(&Term) -> bool, apply: impl Fn(&Term) -> Term) -> Option<Term> {
     let (Head::If, [condition, then, otherwise]) = term.view() else { return None };
-    let is_promising = |branch: &Term| gains(branch) || (*branch.head() == Head::If && branch.args()[1..].iter().any(gains));
+    let is_promising =
+        |branch: &Term| gains(branch) || (*branch.head() == Head::If && branch.args()[1..].iter().any(gains));
     (is_promising(then) || is_promising(otherwise)).then(|| condition.select(&apply(then), &apply(otherwise)))
 }
 
 fn equal(left: &Term, right: &Term) -> Option<Term> {
-    let pairwise = || Term::new(Head::And, left.args().iter().zip(right.args()).map(|(one, other)| one.equals(other)));
+    let pairwise =
+        || Term::new(Head::And, left.args().iter().zip(right.args()).map(|(one, other)| one.equals(other)));
     Some(match (left.view(), right.view()) {
         _ if left == right => Term::bool(true),
         _ if left.is_literal() && right.is_literal() => Term::bool(false),
         _ if left.is_literal() => right.equals(left),
-        (_, (Head::Bool(truth), _)) => if *truth { left.clone() } else { left.not() },
-        ((Head::Record(one), _), (Head::Record(other), _)) => if one == other { pairwise() } else { Term::bool(false) },
-        ((Head::Seq, one), (Head::Seq, other)) => if one.len() == other.len() { pairwise() } else { Term::bool(false) },
+        (_, (Head::Bool(truth), _)) => {
+            if *truth {
+                left.clone()
+            } else {
+                left.not()
+            }
+        }
+        ((Head::Record(one), _), (Head::Record(other), _)) => {
+            if one == other {
+                pairwise()
+            } else {
+                Term::bool(false)
+            }
+        }
+        ((Head::Seq, one), (Head::Seq, other)) => {
+            if one.len() == other.len() {
+                pairwise()
+            } else {
+                Term::bool(false)
+            }
+        }
         (_, (Head::Int(number), _)) if split_offset(left).1 != 0 => {
             let (base, offset) = split_offset(left);
             base.equals(&Term::int(number.checked_sub(offset)?))
         }
-        _ if right.is_literal() => return into_branches(left, Term::is_literal, |branch| branch.equals(right)),
+        _ if right.is_literal() => {
+            return into_branches(left, Term::is_literal, |branch| branch.equals(right));
+        }
         _ => return None,
     })
 }
@@ -125,7 +161,9 @@ fn equal(left: &Term, right: &Term) -> Option<Term> {
 /// A term as something plus a number that is written out.
 fn split_offset(term: &Term) -> (&Term, i128) {
     match term.view() {
-        (Head::Add, [base, offset]) if matches!(offset.0.head, Head::Int(_)) => (base, offset.as_int().unwrap_or(0)),
+        (Head::Add, [base, offset]) if matches!(offset.0.head, Head::Int(_)) => {
+            (base, offset.as_int().unwrap_or(0))
+        }
         _ => (term, 0),
     }
 }
@@ -135,8 +173,12 @@ fn less(left: &Term, right: &Term) -> Option<Term> {
     Some(match (left.as_int(), right.as_int()) {
         (Some(one), Some(other)) => Term::bool(one < other),
         _ if low == high => Term::bool(below < above),
-        (_, Some(limit)) if below != 0 && matches!(right.0.head, Head::Int(_)) => low.less(&Term::int(limit.checked_sub(below)?)),
-        (Some(limit), _) if above != 0 && matches!(left.0.head, Head::Int(_)) => Term::int(limit.checked_sub(above)?).less(high),
+        (_, Some(limit)) if below != 0 && matches!(right.0.head, Head::Int(_)) => {
+            low.less(&Term::int(limit.checked_sub(below)?))
+        }
+        (Some(limit), _) if above != 0 && matches!(left.0.head, Head::Int(_)) => {
+            Term::int(limit.checked_sub(above)?).less(high)
+        }
         _ if above == below + 1 && (above == 0 || below == 0) => low.at_most(high),
         _ => return None,
     })
@@ -153,12 +195,16 @@ fn arithmetic(head: &Head, left: &Term, right: &Term) -> Option<Term> {
             Head::Modulo => one.checked_rem_euclid(other)?,
             _ => one.checked_pow(other.try_into().ok()?)?,
         }),
-        (Head::Add | Head::Subtract, _, Some(0)) | (Head::Multiply | Head::Divide, _, Some(1)) => left.clone(),
+        (Head::Add | Head::Subtract, _, Some(0)) | (Head::Multiply | Head::Divide, _, Some(1)) => {
+            left.clone()
+        }
         (Head::Add, Some(0), _) | (Head::Multiply, Some(1), _) => right.clone(),
         (Head::Multiply, Some(0), _) | (Head::Multiply, _, Some(0)) => Term::int(0),
         (Head::Add, Some(_), _) => right.plus(left),
         (Head::Add, _, Some(more)) if offset != 0 => base.offset(offset.checked_add(more)?),
-        (Head::Subtract, _, Some(fewer)) if matches!(right.0.head, Head::Int(_)) => left.offset(fewer.checked_neg()?),
+        (Head::Subtract, _, Some(fewer)) if matches!(right.0.head, Head::Int(_)) => {
+            left.offset(fewer.checked_neg()?)
+        }
         (Head::Subtract, ..) if base == right => Term::int(offset),
         _ => return None,
     })
@@ -209,7 +255,9 @@ fn member(item: &Term, set: &Term) -> Option<Term> {
         }
         (Head::Range, [low, high]) => low.at_most(item).and(&item.at_most(high)),
         (Head::Union, [one, other]) if *other.head() == Head::Set => item.is_in(other).or(&item.is_in(one)),
-        (Head::Minus, [one, other]) if *other.head() == Head::Set => item.is_in(other).not().and(&item.is_in(one)),
+        (Head::Minus, [one, other]) if *other.head() == Head::Set => {
+            item.is_in(other).not().and(&item.is_in(one))
+        }
         _ => return None,
     })
 }
@@ -271,8 +319,12 @@ fn index(function: &Term, key: &Term) -> Option<Term> {
             Some(if changed.equals(key).as_bool()? { value.clone() } else { inner.at(key) })
         }
         (Head::Call("Without"), [inner, _]) => Some(inner.at(key)),
-        (Head::Map, entries @ [_, first, ..]) if entries.chunks(2).all(|entry| entry[1] == *first) => Some(first.clone()),
-        (Head::Map, entries @ [_, ..]) if entries.chunks(2).all(|entry| entry[0] == entry[1]) => Some(key.clone()),
+        (Head::Map, entries @ [_, first, ..]) if entries.chunks(2).all(|entry| entry[1] == *first) => {
+            Some(first.clone())
+        }
+        (Head::Map, entries @ [_, ..]) if entries.chunks(2).all(|entry| entry[0] == entry[1]) => {
+            Some(key.clone())
+        }
         (Head::Call("Append"), [inner, last]) if *key == inner.length().offset(1) => Some(last.clone()),
         (Head::Bind(Binder::Function, level, _), [_, body]) if body.0.size < SMALL => {
             Some(body.replace(&Term::bound(*level), key))
@@ -302,8 +354,14 @@ fn field(record: &Term, name: &str) -> Option<Term> {
             let found = names.iter().position(|each| &**each == name);
             Some(found.map_or(Term::leaf(Head::Undefined), |at| values[at].clone()))
         }
-        (Head::With(changed), [inner, value]) => Some(if &**changed == name { value.clone() } else { inner.field(name) }),
-        _ => into_branches(record, |branch| matches!(branch.head(), Head::Record(_) | Head::With(_)), |branch| branch.field(name)),
+        (Head::With(changed), [inner, value]) => {
+            Some(if &**changed == name { value.clone() } else { inner.field(name) })
+        }
+        _ => into_branches(
+            record,
+            |branch| matches!(branch.head(), Head::Record(_) | Head::With(_)),
+            |branch| branch.field(name),
+        ),
     }
 }
 
@@ -337,14 +395,20 @@ fn call(operator: &str, args: &[Term]) -> Option<Term> {
             Term::new(Head::Seq, items.get(range)?.to_vec())
         }
         ("SubSeq", _, [from, to]) if *to == first.length() && from.as_int() == Some(1) => first.clone(),
-        ("SubSeq", _, [from, to]) if *to == first.length() && from.as_int() == Some(2) => Term::call("Tail", [first]),
+        ("SubSeq", _, [from, to]) if *to == first.length() && from.as_int() == Some(2) => {
+            Term::call("Tail", [first])
+        }
         ("SubSeq", _, [from, to]) if to.less(from).as_bool() == Some(true) => Term::new(Head::Seq, []),
         ("Elements", (Head::Seq, items), _) => set(items.to_vec()),
         ("Cardinality", ..) => count(elements(first)?.len()),
         ("Least", ..) => elements(first)?.first()?.clone(),
         ("Greatest", ..) => elements(first)?.last()?.clone(),
-        ("Put", (Head::Map, entries), [key, value]) if key.is_literal() => map(&[&[key.clone(), value.clone()], entries].concat()),
-        ("Put", (Head::Call("Put"), [inner, changed, _]), [key, value]) if changed == key => Term::call("Put", [inner, key, value]),
+        ("Put", (Head::Map, entries), [key, value]) if key.is_literal() => {
+            map(&[&[key.clone(), value.clone()], entries].concat())
+        }
+        ("Put", (Head::Call("Put"), [inner, changed, _]), [key, value]) if changed == key => {
+            Term::call("Put", [inner, key, value])
+        }
         ("Without", _, [keys]) if keys.view() == (&Head::Set, &[]) => first.clone(),
         ("Without", (Head::Map, entries), [keys]) => {
             let keys = elements(keys)?;
@@ -378,7 +442,10 @@ fn bind(binder: Binder, level: Level, set: &Term, body: &Term) -> Option<Term> {
         (Binder::Image, _) if *body == variable => set.clone(),
         (Binder::Function, _) => match (set.view(), body.view()) {
             ((Head::Range, [low, high]), (Head::Index, [items, key]))
-                if *key == variable && low.as_int() == Some(1) && *high == items.length() => items.clone(),
+                if *key == variable && low.as_int() == Some(1) && *high == items.length() =>
+            {
+                items.clone()
+            }
             _ => return None,
         },
         _ => return None,

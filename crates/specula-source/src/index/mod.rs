@@ -125,6 +125,7 @@ pub struct Function {
 
 pub struct Index {
     pub targets: Vec<Target>,
+    pub cfg: Cfg,
     pub modules: Vec<Module>,
     pub types: Vec<StateType>,
     pub functions: Vec<Function>,
@@ -136,6 +137,7 @@ impl Index {
     pub fn read(targets: Vec<Target>, cfg: &Cfg) -> Index {
         let mut index = Index {
             targets,
+            cfg: cfg.clone(),
             modules: Vec::new(),
             types: Vec::new(),
             functions: Vec::new(),

@@ -257,7 +257,8 @@ impl Decider for Search {
             return false;
         }
         let before = self.run.steps;
-        for event in &turn.step.events {
+        let skipped = if self.plan.by_moves { turn.step.events.len().saturating_sub(1) } else { 0 };
+        for event in &turn.step.events[skipped..] {
             // A turn may run on past the end of the plan.
             if self.run.steps == self.plan.steps.len()
                 && self.run.steps > before

@@ -1,0 +1,169 @@
+//! Models that are derived from the code, one for each driver.
+
+use specula_derive::{Derived, Driver, Failure, Hole, Request};
+use specula_engine::{Host, Model, ModelOptions};
+use specula_source::index::{Function, Index, Role, TargetKind};
+use specula_source::signature::words;
+use specula_tla::Loader;
+use specula_trace::{Origin as TraceOrigin, Trace, same_name};
+
+use super::drivers::Source;
+use super::{Context, Loaded, Subject, generated_driver};
+use crate::report::{Fallible, Origin, Problem, Report, Verdict};
+use crate::{Package, files};
+
+const FILL: &str = "rewrite it within the subset of docs/derivation.md, or write its function in TLA+";
+
+impl Subject {
+    /// Its derived models, as far as they can be told without a build: one for each driver that names its type.
+    pub fn derive_all(&self, package: &Package<'_>, index: &Index) -> Fallible<Vec<Derived>> {
+        let drives = |function: &&Function| {
+            matches!(function.role, Role::Driver)
+                && words(&function.body).iter().any(|word| self.has_type(word))
+        };
+        let declared: Vec<_> = index.functions.iter().filter(drives).collect();
+        if !declared.is_empty() {
+            let derive = |driver: &&Function| {
+                self.derive(package, index, Driver::Declared(driver), declared.len() > 1)
+            };
+            return declared.iter().map(derive).collect();
+        }
+        let library = index.targets.iter().find(|target| target.kind == TargetKind::Library);
+        let library = library.map(|target| target.name.replace('-', "_"));
+        let generated = generated_driver::write(index, library.as_deref(), self, &mut Report::default());
+        let generated = generated.map_err(|cause| self.without_driver(package, index).note(cause))?;
+        Ok(vec![self.derive(package, index, Driver::Generated(&generated.text), false)?])
+    }
+
+    pub(super) fn without_driver(&self, package: &Package<'_>, index: &Index) -> Problem {
+        let message = format!("`{}` has no driver, so no model of it can be derived", self.name);
+        let location = self.root_type(index).map(|state| package.project.locator.source(&state.location));
+        Problem::new(Verdict::Weak, "no-model", message)
+            .at(location)
+            .help("give it `Default` and argument domains, or write a `#[specula::driver]`")
+    }
+
+    fn derive(
+        &self,
+        package: &Package<'_>,
+        index: &Index,
+        driver: Driver<'_>,
+        has_siblings: bool,
+    ) -> Fallible<Derived> {
+        let locator = &package.project.locator;
+        let name = match driver {
+            Driver::Declared(function) if has_siblings => format!("{}_{}", self.name, function.name),
+            _ => self.name.clone(),
+        };
+        let state = self.root_type(index);
+        let request =
+            Request { index, name: &name, state, driver, root: locator.root(), bounds: &self.config.bounds };
+        let problem = |verdict, code, message: String, hole: Hole| {
+            Problem::new(verdict, code, message).at(locator.source(&hole.location)).note(hole.reason)
+        };
+        specula_derive::derive(&request).map_err(|failure| {
+            Vec::from(match failure {
+                Failure::SetUp(hole) => {
+                    let message = format!("the initial state of `{name}` cannot be derived");
+                    problem(Verdict::Weak, "hole", message, hole).help(FILL)
+                }
+                Failure::Invariant(hole) => {
+                    let message = format!("invariant `{}` is beyond what can be derived", hole.within);
+                    problem(Verdict::Error, "invariant-not-derived", message, hole).help(FILL)
+                }
+                Failure::UnknownBound(unknown, known) => Problem::error(
+                    "config",
+                    format!("model.toml bounds `{unknown}`, and nothing of that name changes in `{name}`"),
+                )
+                .help(format!("these can be bounded: {}", known.join(", "))),
+            })
+        })
+    }
+
+    /// Writes the model under `target/`, where reports point and TLC can run it, and loads it.
+    pub fn load_derived(&self, package: &Package<'_>, derived: Derived) -> Fallible<Loaded> {
+        let locator = &package.project.locator;
+        let root = package.output().join("derived").join(&derived.name).with_extension("tla");
+        let cfg = root.with_extension("cfg");
+        files::write(&root, &derived.module)?;
+        files::write(&cfg, &derived.cfg)?;
+        let loader = Loader::new().overlay(&root, &derived.module).overlay(&cfg, &derived.cfg);
+        let (spec, config) = loader.load_model(&root, &cfg).map_err(|error| {
+            let problems =
+                error.diagnostics.iter().map(|diagnostic| locator.diagnostic(&error.sources, diagnostic));
+            problems.collect::<Vec<_>>()
+        })?;
+        let actions = derived.steps.iter().filter_map(|step| spec.lookup(&step.operator)).collect();
+        let sources = spec.sources.clone();
+        let model = Model::new(spec, &config, ModelOptions { actions, host: Host::default() })
+            .map_err(|error| locator.diagnostic(&sources, &error.to_diagnostic()))?;
+        Ok(Loaded { derived: Some(derived), ..Loaded::new(model, Origin::Derived) })
+    }
+}
+
+pub(super) fn load(
+    context: &Context<'_>,
+    subject: &Subject,
+    source: &Source,
+    has_siblings: bool,
+) -> Fallible<Loaded> {
+    (context.options.progress)(&format!("deriving {}", subject.name));
+    let driver = match source {
+        Source::Declared(at) => Driver::Declared(&context.index.functions[*at]),
+        Source::Generated(generated) => Driver::Generated(&generated.text),
+    };
+    subject
+        .load_derived(context.package, subject.derive(context.package, &context.index, driver, has_siblings)?)
+}
+
+/// A derived model has one step for each of a driver's moves, named after its last event. It also has no state
+/// after a panic.
+pub(super) fn as_modelled(trace: &Trace) -> Trace {
+    let mut trace = trace.clone();
+    if trace.origin != TraceOrigin::Test {
+        trace.events.retain(|event| !event.after.is_empty() || event.panicked);
+    }
+    if let Some(at) = trace.events.iter().position(|event| event.panicked) {
+        trace.events.truncate(at);
+    }
+    trace
+}
+
+pub(super) fn list_holes(context: &Context<'_>, derived: &Derived, report: &mut Report) {
+    for hole in &derived.holes {
+        let problem =
+            Problem::new(Verdict::Weak, "hole", format!("`{}` has a hole: {}", hole.within, hole.reason));
+        let location = Some(context.locator.source(&hole.location));
+        if !report.problems.iter().any(|known| known.code == "hole" && known.location == location) {
+            report
+                .problems
+                .push(problem.at(location).note("the paths that reach it were not explored").help(FILL));
+        }
+    }
+}
+
+/// A marked step that no driver reaches was not checked at all.
+pub(super) fn require_reached(
+    context: &Context<'_>,
+    subject: &Subject,
+    models: &[&Derived],
+    report: &mut Report,
+) {
+    let is_reached =
+        |name: &str| models.iter().flat_map(|model| &model.reached).any(|reached| same_name(reached, name));
+    let steps = subject.functions(&context.index).flat_map(|function| &function.steps);
+    for step in steps.filter(|step| step.is_named && !is_reached(&step.name)) {
+        let problem =
+            Problem::new(Verdict::Weak, "action-never-fires", format!("no driver reaches `{}`", step.name));
+        let help = "give each of its arguments a domain, or call it from a `#[specula::driver]`";
+        report.problems.push(problem.at(context.locator.source(&step.location)).help(help));
+    }
+}
+
+pub(super) fn bounds(derived: &Derived) -> impl Iterator<Item = String> {
+    derived.bounds.iter().map(|bound| {
+        let origin =
+            if bound.is_default { " (a default; change it under `[bounds]` in model.toml)" } else { "" };
+        format!("`{}` at most {}{origin}", bound.name, bound.limit)
+    })
+}
