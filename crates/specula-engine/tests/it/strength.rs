@@ -1,3 +1,4 @@
+use std::io::Write;
 use std::path::Path;
 
 use specula_engine::strength::{self, Basis, Breakable, Comparison, Difference, Formula, Strength};
@@ -118,7 +119,8 @@ fn only_an_invariant_that_no_state_breaks_is_vacuous() {
 #[test]
 fn z3_decides_integers_exactly() {
     let Some(z3) = std::env::var_os("SPECULA_TEST_Z3") else {
-        return eprintln!("skipped: SPECULA_TEST_Z3 names no Z3");
+        // The harness would capture `eprintln!`.
+        return writeln!(std::io::stderr(), "skipped, since SPECULA_TEST_Z3 names no Z3").unwrap();
     };
     let z3 = Some(Path::new(&z3));
     // No neighbour of a seen or named number tells these apart.
