@@ -11,7 +11,7 @@ use super::gaps::Gap;
 use super::offers::{Mover, Offer};
 
 /// How long a thread outside the run gets to end a deadlock, once for each deadlock. It orders no events.
-const GRACE: Duration = Duration::from_millis(50);
+const GRACE: Duration = Duration::from_millis(200);
 
 fn is_at_channel(seat: &Seat) -> bool {
     matches!(seat.waits_for(), Some(Wait::Message(_) | Wait::Room(_)))
@@ -31,6 +31,13 @@ fn stuck_actors(seats: &[Seat]) -> Option<Failure> {
         message: format!("deadlock: nothing can wake {}", names.join(" or ")),
         place: stuck.first()?.place.clone(),
     })
+}
+
+/// Everybody who could hold a lock waits for one in the middle of a call. No call of the driver's can end that.
+fn hold_each_other_up(seats: &[Seat]) -> bool {
+    let mut under_way =
+        seats.iter().filter(|seat| seat.place.is_some() && seat.status != Status::Done).peekable();
+    under_way.peek().is_some() && under_way.all(|seat| seat.status == Status::Locked && seat.inside_call)
 }
 
 /// A channel with no buffer hands a message over only to a receiver that really blocks.
@@ -53,7 +60,7 @@ impl Execution<'_> {
         let is_excused = is_timed
             || offers.iter().any(may_help)
             || board.seats.iter().any(|seat| seat.status == Status::Stopped);
-        let failure = stuck_actors(&board.seats).filter(|_| !is_excused);
+        let failure = stuck_actors(&board.seats).filter(|_| !is_excused || hold_each_other_up(&board.seats));
         drop(board);
         if self.clock().is_some() {
             self.suspected = failure;

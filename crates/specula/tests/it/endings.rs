@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
-use std::sync::{Condvar, Mutex, mpsc};
-use std::time::{Duration, SystemTime};
+use std::sync::{Condvar, Mutex};
+use std::time::SystemTime;
 
 use specula::Driver;
 use specula_trace::job::TroubleKind;
@@ -146,23 +146,21 @@ fn blocking_that_cannot_be_seen_trips_the_watchdog() {
 }
 
 #[specula::driver]
-fn answered_from_outside(d: &mut Driver) {
-    d.thread(|| {
-        let (sender, receiver) = mpsc::channel();
-        let answering = std::thread::spawn(move || {
-            std::thread::sleep(Duration::from_millis(5));
-            sender.send(())
-        });
-        receiver.recv().unwrap();
-        answering.join().unwrap().unwrap();
-    });
+fn woken_from_outside(d: &mut Driver) {
+    let mut is_first = true;
+    d.task(std::future::poll_fn(move |task| {
+        if std::mem::take(&mut is_first) {
+            let waker = task.waker().clone();
+            std::thread::spawn(|| waker.wake()).join().unwrap();
+        }
+        std::task::Poll::Pending
+    }));
 }
 
 #[test]
-fn waiting_for_a_thread_outside_the_run_is_never_a_deadlock() {
-    let job = std::panic::catch_unwind(|| runs(answered_from_outside).0.failures);
-    let complaint = job.map_or_else(|panic| *panic.downcast().unwrap(), |failures| format!("{failures:?}"));
-    assert!(!complaint.contains("no_deadlock"), "{complaint}");
+fn waiting_for_a_thread_outside_the_run_is_incomplete_and_no_deadlock() {
+    let trouble = trouble(woken_from_outside);
+    assert!(trouble.kind == TroubleKind::Stuck && trouble.message.contains("did not start"), "{trouble:?}");
 }
 
 #[specula::state]

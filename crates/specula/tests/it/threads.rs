@@ -278,9 +278,16 @@ fn upgrading_call(d: &mut Driver) {
     d.call("upgrade", || table.upgrade());
 }
 
+#[specula::driver]
+fn upgrading_beside_a_call(d: &mut Driver) {
+    let table = d.shared(Table::default());
+    d.thread(|| table.upgrade());
+    d.call("look", || _ = table.is_busy());
+}
+
 #[test]
 fn waiting_for_ones_own_lock_is_a_deadlock() {
-    for driver in [upgrading_thread, upgrading_call] {
+    for driver in [upgrading_thread, upgrading_call, upgrading_beside_a_call] {
         let place = runs(driver).breaking("no_deadlock").failure.place.clone().unwrap();
         assert_eq!(place.line, line_with(SOURCE, "// the upgrade"));
     }
