@@ -27,6 +27,9 @@ pub fn harness(name: &'static str, driver: fn(&mut Driver)) {
     path.push(".answer");
     let written = std::fs::write(&path, answer.to_value().to_json());
     written.unwrap_or_else(|error| panic!("cannot write {}: {error}", PathBuf::from(path).display()));
+    if run::must_exit() {
+        std::process::exit(0);
+    }
 }
 
 /// Does a job.

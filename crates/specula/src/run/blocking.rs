@@ -2,6 +2,7 @@
 
 use specula_trace::job::{Failure, NO_DEADLOCK};
 
+use super::abandon;
 use super::board::{Order, Seat, Status, Wait};
 use super::link::{Link, place_of};
 use crate::record::Site;
@@ -102,7 +103,7 @@ impl Link {
         if self.baton.is_some() && !self.is_tearing_down() {
             self.seat(|seat| seat.status = Status::Waiting { on, may_time_out });
             match self.park() {
-                Order::Unwind => {}
+                Order::Unwind => abandon(),
                 order => return order,
             }
         }

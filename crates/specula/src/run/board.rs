@@ -57,6 +57,8 @@ pub(super) struct Seat {
     /// The same for every poll, since code under test asks `will_wake`.
     pub(super) waker: Option<Waker>,
     pub(super) place: Option<Place>,
+    /// The run is over, and it unwinds at the latest after so many synchronisation points.
+    pub(super) points_left: Option<u32>,
 }
 
 impl Seat {
@@ -72,6 +74,7 @@ impl Seat {
             woken: false,
             waker: None,
             place: None,
+            points_left: None,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use specula_trace::job::{Failure, JOB_VARIABLE, NO_DEADLOCK, Trouble, TroubleKind};
+use specula_trace::job::{Failure, NO_DEADLOCK, Trouble, TroubleKind};
 
 use super::End;
 use super::board::{Order, Seat, Status, Wait};
@@ -98,7 +98,7 @@ impl Execution<'_> {
         }
         let board = self.link.board.lock();
         // Beside a reproduction, other tests of the same process run annotated code too.
-        let has_company = super::saw_foreign_thread() && std::env::var_os(JOB_VARIABLE).is_some();
+        let has_company = super::saw_foreign_thread() && super::serves_job();
         let was_woken = board.seats.iter().any(|seat| seat.status == Status::Ready)
             || [&board.gaps, &self.runner.gaps].iter().any(|gaps| gaps.has(Gap::ForeignWake));
         let cause = if was_woken || has_company {

@@ -2,8 +2,10 @@
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
+use std::io::Write;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use specula_trace::job::{Failure, NO_PANIC, Place};
 
@@ -24,6 +26,8 @@ thread_local! {
     static PANICS: RefCell<[Option<Failure>; 2]> = const { RefCell::new([None, None]) };
     static RESCUE: Cell<Option<Rescue>> = const { Cell::new(None) };
 }
+
+static HAS_RESCUED: AtomicBool = AtomicBool::new(false);
 
 type Rescue = Box<dyn FnOnce(Option<Failure>)>;
 
@@ -63,10 +67,18 @@ pub(super) fn take_panic() -> Option<Failure> {
     last
 }
 
-/// If a destructor panics while this thread unwinds, `rescue` gets the first panic. Should it return, the
-/// process aborts.
+/// If a destructor panics while this thread unwinds, `rescue` gets the first panic, and never returns.
+///
+/// That leaves the thread inside the panic hook, and the test harness hangs when it takes the hook back at its
+/// end. So this is done only in a process that serves a job, which [`must_exit`] tells to leave before that.
 pub(super) fn instead_of_abort(rescue: impl FnOnce(Option<Failure>) + 'static) {
-    RESCUE.set(Some(Box::new(rescue)));
+    if super::serves_job() {
+        RESCUE.set(Some(Box::new(rescue)));
+    }
+}
+
+pub(crate) fn must_exit() -> bool {
+    HAS_RESCUED.load(Ordering::Relaxed)
 }
 
 fn text_of(payload: &(dyn Any + Send)) -> Option<&str> {
@@ -86,7 +98,13 @@ fn install_quiet_hook() {
         }
         let [first, second] = PANICS.take();
         if text_of(info.payload()) == Some(DOUBLE_PANIC) {
-            RESCUE.take().into_iter().for_each(|rescue| rescue(first.clone().or(second.clone())));
+            let cause = first.or(second);
+            if let Some(rescue) = RESCUE.take() {
+                HAS_RESCUED.store(true, Ordering::Relaxed);
+                rescue(cause.clone());
+            }
+            // What `println!` writes in a test is captured, and lost in an abort.
+            cause.iter().for_each(|cause| _ = writeln!(std::io::stdout(), "{}", cause.message));
             return earlier(info);
         }
         let place = info.location().map(|at| Place { file: at.file().to_owned(), line: at.line() });

@@ -11,6 +11,9 @@ use super::watchdog::Pulse;
 use super::{Choice, abandon};
 use crate::record::Site;
 
+/// At the end of a run, a call that passes more synchronisation points than this is taken to spin.
+const POINTS_TO_FINISH: u32 = 64;
+
 /// How an actor with a thread of its own takes the turn and gives it back.
 pub(super) struct Baton {
     pub(super) orders: Receiver<Order>,
@@ -70,9 +73,22 @@ impl Link {
     pub(super) fn park(&self) -> Order {
         let order = self.hand_back();
         if order == Order::Unwind {
-            abandon();
+            self.seat(|seat| seat.points_left = Some(POINTS_TO_FINISH));
+            self.unwind_between_calls();
         }
         order
+    }
+
+    /// Unwinding through a held lock poisons it, and destructors then panic. So a call under way may finish first.
+    fn unwind_between_calls(&self) {
+        let mut is_due = false;
+        self.seat(|seat| {
+            seat.points_left = seat.points_left.map(|left| left.saturating_sub(1));
+            is_due = seat.points_left.take_if(|left| *left == 0 || !seat.inside_call).is_some();
+        });
+        if is_due {
+            abandon();
+        }
     }
 
     pub(super) fn arrive_at(&self, site: &'static Site) {
@@ -108,10 +124,10 @@ impl Link {
     }
 
     fn park_if_spent(&self) {
-        let yields = {
-            let board = self.board.lock();
-            board.spent && !board.tearing_down
-        };
+        if self.is_tearing_down() {
+            return self.unwind_between_calls();
+        }
+        let yields = self.board.lock().spent;
         // A panic is reported when its unwinding ends, which must be in the turn that raised it.
         if yields && self.baton.is_some() && !std::thread::panicking() {
             self.park();

@@ -18,15 +18,16 @@ mod watchdog;
 
 use std::any::Any;
 use std::cell::Cell;
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 #[cfg(feature = "tokio")]
 use self::tokio::inside_runtime;
 pub(crate) use board::Wait;
-pub(crate) use interruption::{Interruption, abandon, is_observing, observing};
+pub(crate) use interruption::{Interruption, abandon, is_observing, must_exit, observing};
 pub(crate) use link::Link;
 pub(crate) use runner::{End, Run, Runner};
-use specula_trace::job::Level;
+use specula_trace::job::{JOB_VARIABLE, Level};
 pub(crate) use turn::Turn;
 pub(crate) use watchdog::supervise;
 
@@ -55,6 +56,12 @@ fn inside_runtime<R>(_: &Link, work: impl FnOnce() -> R) -> R {
 
 thread_local!(static WAITING: Cell<usize> = const { Cell::new(0) });
 static FOREIGN_THREAD: AtomicBool = AtomicBool::new(false);
+
+/// This process runs one driver for `cargo specula check`, and no other test.
+fn serves_job() -> bool {
+    static SERVES: LazyLock<bool> = LazyLock::new(|| std::env::var_os(JOB_VARIABLE).is_some());
+    *SERVES
+}
 
 pub(crate) fn waiting() -> usize {
     WAITING.get()

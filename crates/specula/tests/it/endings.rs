@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use specula::Driver;
 use specula_trace::job::TroubleKind;
 
-use crate::runs::{line_with, movers, runs, trouble, trouble_in_a_second};
+use crate::runs::{line_with, movers, runs, runs_in_own_process, trouble, trouble_in_a_second};
 
 const SOURCE: &str = include_str!("endings.rs");
 
@@ -72,7 +72,7 @@ fn panic_under_a_guard(d: &mut Driver) {
 
 #[test]
 fn a_panic_is_a_finding_even_if_a_destructor_then_meets_the_poison() {
-    let runs = runs(panic_under_a_guard);
+    let runs = runs_in_own_process("endings::specula_driver_panic_under_a_guard");
     let failure = &runs.breaking("no_panic").failure;
     assert_eq!(failure.message, "panicked: the room is empty");
     assert_eq!(failure.place.as_ref().unwrap().line, line_with(SOURCE, "// the panic"));

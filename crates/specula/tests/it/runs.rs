@@ -3,14 +3,27 @@
 use std::collections::BTreeSet;
 
 use specula::Driver;
-use specula_trace::job::{Answer, Job, Trouble, Witness};
-use specula_trace::{FORMAT_VERSION, Trace};
+use specula_trace::job::{Answer, JOB_VARIABLE, Job, Trouble, Witness};
+use specula_trace::{FORMAT_VERSION, Trace, Wire};
 
 pub(crate) struct Runs(pub(crate) Answer);
 
+fn seeded(watchdog_ms: u64) -> Job {
+    Job { version: FORMAT_VERSION, seed: 1, runs: 150, plans: Vec::new(), budget: 0, watchdog_ms }
+}
+
 fn job(driver: fn(&mut Driver), watchdog_ms: u64) -> Result<Answer, Trouble> {
-    let job = Job { version: FORMAT_VERSION, seed: 1, runs: 150, plans: Vec::new(), budget: 0, watchdog_ms };
-    specula::__private::answer("driver", driver, job)
+    specula::__private::answer("driver", driver, seeded(watchdog_ms))
+}
+
+/// Through the driver's test of this name, as `cargo specula check` does it.
+pub(crate) fn runs_in_own_process(test: &str) -> Runs {
+    let path = format!("{}/{}.job", env!("CARGO_TARGET_TMPDIR"), test.replace("::", "-"));
+    std::fs::write(&path, seeded(60_000).to_value().to_json()).unwrap();
+    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+    let ran = command.args(["--ignored", "--exact", test]).env(JOB_VARIABLE, &path).output().unwrap();
+    assert!(ran.status.success(), "{ran:?}");
+    Runs(Answer::parse(&std::fs::read_to_string(path + ".answer").unwrap()).unwrap())
 }
 
 pub(crate) fn runs(driver: fn(&mut Driver)) -> Runs {
