@@ -54,6 +54,7 @@ fn replay_with(driver: fn(&mut Driver), steps: &[(&str, i8)], oracle: Option<&st
     };
     let actions = ["Deposit", "Charge", "Check", "Take"].map(str::to_owned).into();
     let plan = Plan {
+        by_moves: false,
         start: state(1),
         steps: steps.iter().map(step).collect(),
         actions,
