@@ -14,7 +14,10 @@ pub(super) const OPERATORS: &[Native] = &[
     Native::pure("IsRestriction", is_restriction),
     Native::pure("Range", |call| range(call.arg(0))),
     Native::pure("Pointwise", pointwise),
-    Native::pure("Inverse", |call| inverse(call, call.arg(1), call.arg(2))),
+    Native::pure("Inverse", |call| match call.arg(2).as_set()? {
+        [] => Ok(Value::tuple([])),
+        _ => inverse(call, call.arg(1), call.arg(2)),
+    }),
     Native::pure("AntiFunction", |call| inverse(call, &call.arg(0).domain()?, &range(call.arg(0))?)),
     Native::pure("IsInjective", is_injective),
     Native::pure("Injection", |call| injections(call.arg(0), call.arg(1))),
