@@ -116,13 +116,16 @@ fn a_run_that_is_cut_off_survives_destructors_that_lock_or_wait() {
 #[specula::driver]
 fn static_lock(d: &mut Driver) {
     static ROOM: Room = Room { guests: Mutex::new(0), empty: Condvar::new(), visits: AtomicU8::new(0) };
-    d.thread(|| ROOM.visit());
+    d.thread(|| {
+        let _guests = ROOM.guests.lock().unwrap();
+        specula::yield_now();
+    });
     d.max_moves(1);
 }
 
 #[test]
 fn the_end_of_one_run_does_not_poison_the_next() {
-    assert_eq!(runs(static_lock).pass().most("visit"), 1);
+    assert!(runs(static_lock).pass().admits("reached `max_moves`"));
 }
 
 #[specula::operation]

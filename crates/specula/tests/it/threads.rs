@@ -131,8 +131,15 @@ fn polling_waiter(d: &mut Driver) {
     d.timeouts(2);
 }
 
+#[specula::driver]
+fn polling_alone(d: &mut Driver) {
+    let flag = d.shared(Flag::default());
+    d.thread(|| flag.poll());
+}
+
 #[test]
 fn a_timeout_is_bounded_and_is_neither_progress_nor_deadlock() {
+    assert_eq!(runs(polling_alone).pass().most("poll_2"), 3);
     let runs = runs(polling_waiter);
     runs.breaking("nobody_waits_in_vain");
     assert_eq!(runs.0.failures.len(), 1);
