@@ -30,10 +30,10 @@ enum Field {
 enum Excuse {
     /// A call that changed nothing would have changed nothing with the other argument, or on the other node.
     IdleCall,
-    /// A test may pass any argument, and this one only goes into a local variable, so a later step shows the lie.
+    /// A test may pass any argument, and this one leaves no mark on what its step records, but a later step shows the lie.
     ArgumentOfATest,
-    /// Unmarked code in a test may have set the variable, which the step overwrites. The report says so.
-    OverwrittenInATest,
+    /// Unmarked code in a test may have set the variable, and the step's outcome does not tell. The report says so.
+    StateOfATest,
 }
 
 struct Random(u64);
@@ -133,7 +133,7 @@ fn excuse(trace: &Trace, at: usize, field: Field, validation: &Validation) -> Op
         Field::Argument(_) if is_test && is_rejected_later => Some(Excuse::ArgumentOfATest),
         Field::Argument(_) if *before == event.after => Some(Excuse::IdleCall),
         Field::Instance if !is_test && *before == event.after => Some(Excuse::IdleCall),
-        Field::Before(_) if is_test && is_remarked => Some(Excuse::OverwrittenInATest),
+        Field::Before(_) if is_test && is_remarked => Some(Excuse::StateOfATest),
         _ => None,
     }
 }
@@ -210,4 +210,4 @@ macro_rules! examples {
     )*};
 }
 
-examples!(embassy_channel lost_update lost_update_fixed raft ring two_phase_commit);
+examples!(async_pool bounded_queue embassy_channel lost_update lost_update_fixed raft ring two_phase_commit);

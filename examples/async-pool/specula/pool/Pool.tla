@@ -26,6 +26,9 @@ Claim(actor) ==
        \/ pc[actor] = "claiming" /\ actor \notin parked /\ Goes(actor, "take") /\ UNCHANGED semaphore
     /\ UNCHANGED idle
 
+\* `idle` is only a count, so the model cannot tell connections apart.
+ASSUME Size = 1
+TakeResult == 0
 Take(actor) == pc[actor] = "take" /\ Goes(actor, "ping") /\ idle' = idle - 1 /\ UNCHANGED semaphore
 
 Ping(actor) ==

@@ -8,6 +8,7 @@ VARIABLES items, closed,  \* the fields
           pc,             \* by thread
           offered         \* the item of the last call of `push`
 
+capacity == Capacity       \* the field that never changes
 Threads == {Producer} \cup Consumers
 
 Init == items = <<>> /\ closed = FALSE /\ parked = {} /\ pc = [t \in Threads |-> "idle"] /\ offered = 0
@@ -37,6 +38,7 @@ Takes(thread) ==
        ELSE Goes(thread, "idle") /\ items' = Tail(items) /\ NotifiesOne("needs room")
 
 Pop(actor) == pc[actor] = "idle" /\ Takes(actor)
+PopResult == IF items = <<>> THEN [tag |-> "None"] ELSE [tag |-> "Some", value |-> Head(items)]
 
 IsClosed(actor) ==
     /\ pc[actor] = "found none" /\ Goes(actor, IF closed THEN "done" ELSE "found open")
@@ -48,6 +50,7 @@ WaitForItem(actor) ==
     \/ /\ pc[actor] = "found open" /\ Goes(actor, "needs item") /\ parked' = parked \cup {actor}
        /\ UNCHANGED <<items, closed, offered>>
     \/ pc[actor] = "needs item" /\ actor \notin parked /\ Takes(actor)
+WaitForItemResult == PopResult
 
 Close == closed' = TRUE /\ parked' = parked \ Sleepers("needs item") /\ UNCHANGED <<items, pc, offered>>
 
