@@ -1,5 +1,6 @@
 //! Makes the threads and tasks that annotated code spawns record on behalf of the test that spawned them.
 
+use specula_source::points::{self, Point, PointVisitor, Position};
 use specula_source::signature::words;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, ExprClosure, parse_quote};
@@ -26,6 +27,12 @@ impl VisitMut for Spawns {
         self.in_scope |= path.last().is_some_and(|name| name == "scope");
         visit_mut::visit_expr_mut(self, expression);
         self.in_scope = was_in_scope;
+        if let Expr::Closure(closure @ ExprClosure { capture: Some(_), asyncness: None, .. }) = expression
+            && has_point(&closure.body)
+        {
+            let (private, job) = (private(), local("job"));
+            begin_with(closure, parse_quote!(let #job = #private::Job::begin();));
+        }
         if !path.last().is_some_and(|name| SPAWNS.contains(&name.as_str())) {
             return;
         }
@@ -59,20 +66,35 @@ impl VisitMut for Spawns {
     fn visit_item_mut(&mut self, _: &mut syn::Item) {}
 }
 
+fn has_point(body: &Expr) -> bool {
+    struct Found(bool);
+    impl PointVisitor for Found {
+        fn point(&mut self, point: Point, _: Position, _: &mut Expr) {
+            self.0 |= point.kind.starts_step();
+        }
+    }
+    let mut found = Found(false);
+    points::visit_expression(&mut body.clone(), &mut found);
+    found.0
+}
+
+fn begin_with(closure: &mut ExprClosure, first: syn::Stmt) {
+    match &mut *closure.body {
+        Expr::Block(own) if own.label.is_none() && own.attrs.is_empty() => own.block.stmts.insert(0, first),
+        other => {
+            let mut body: syn::ExprBlock = parse_quote!({ #first });
+            body.block.stmts.push(syn::Stmt::Expr(other.clone(), None));
+            *other = Expr::Block(body);
+        }
+    }
+}
+
 /// The user's closure stays a closure in the same place, so that its types are inferred as before. Its parts stay
 /// trees, because their synchronisation points are found afterwards.
 fn adopting(mut closure: ExprClosure) -> Expr {
     let (private, parent, adoption) = (private(), local("parent"), local("adoption"));
-    let mut body: syn::ExprBlock = parse_quote!({ let #adoption = #parent.adopt(); });
-    match *closure.body {
-        Expr::Block(own) if own.label.is_none() && own.attrs.is_empty() => {
-            body.block.brace_token = own.block.brace_token;
-            body.block.stmts.extend(own.block.stmts);
-        }
-        other => body.block.stmts.push(syn::Stmt::Expr(other, None)),
-    }
+    begin_with(&mut closure, parse_quote!(let #adoption = #parent.adopt();));
     let moved = closure.capture.is_none().then(|| quote::quote!(.moved()));
-    closure.body = Box::new(Expr::Block(body));
     let mut outer: syn::ExprBlock = parse_quote!({ let #parent = #private::Parent::current() #moved; });
     outer.block.stmts.push(syn::Stmt::Expr(Expr::Closure(closure), None));
     Expr::Block(outer)

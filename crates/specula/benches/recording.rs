@@ -1,21 +1,22 @@
-//! The cost of recording a small step, with the spool's creation and writing: `cargo bench -p specula`.
+//! The cost of recording a small step, with the writing of the spool: `cargo bench -p specula`.
 //!
-//! Each round is a new thread, and so a new spool. The fastest round is the one that other work disturbed least.
+//! The fastest round is the one that other work disturbed least.
 
+use std::env;
 use std::hint::black_box;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::time::Instant;
-use std::{env, thread};
 
 use specula_trace::{SPOOL_DIR_VARIABLE, SPOOL_TEST_VARIABLE, merge_spools};
 
 /// Processes for each figure, spread over the whole run, and rounds in each.
-const PASSES: usize = 20;
-const ROUNDS: usize = 5;
-const STEPS: u64 = 20_000;
+const PASSES: usize = 10;
+const ROUNDS: usize = 10;
+/// Enough to fill the spool's window, and write it out, several times.
+const STEPS: u64 = 10_000;
 
 #[specula::state]
 #[derive(Default)]
@@ -73,12 +74,9 @@ fn steps<T: Default>(step: impl Fn(&mut T, u64) -> u64) {
 
 fn fastest_round(work: fn()) -> f64 {
     let round = |_| {
-        let timed = move || {
-            let start = Instant::now();
-            work();
-            start.elapsed().as_nanos() as f64 / STEPS as f64
-        };
-        thread::spawn(timed).join().unwrap()
+        let start = Instant::now();
+        work();
+        start.elapsed().as_nanos() as f64 / STEPS as f64
     };
     (0..ROUNDS).map(round).fold(f64::INFINITY, f64::min)
 }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 use std::rc::Rc;
 
-use specula_trace::packed::{Reader, part};
+use specula_trace::packed::{Reader, part, tag};
 
 use super::Site;
 use super::process::Process;
@@ -34,13 +34,13 @@ impl Drop for Farewell {
 }
 
 /// `None` if the recorder itself called the code that got here.
-#[inline]
+#[inline(always)]
 fn borrow<R>(work: impl FnOnce(&mut Context) -> R) -> Option<R> {
     CONTEXT.try_with(|context| Some(work(&mut *context.try_borrow_mut().ok()?))).ok().flatten()
 }
 
 /// Runs `work` unless recording is off, or the recorder itself called the code that got here.
-#[inline]
+#[inline(always)]
 pub(crate) fn with_context<R>(work: impl FnOnce(&mut Context) -> R) -> Option<R> {
     if !super::is_on() {
         return None;
@@ -231,7 +231,7 @@ impl Context {
     }
 
     /// Ends the open step before another one starts.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn make_way(&mut self) {
         match &self.open {
             None => {}
@@ -339,7 +339,6 @@ impl Context {
         if let [Some(first), Some(second)] = passed {
             self.note_split([first, second]);
         }
-        self.line.byte(part::END);
         if let Some(spool) = &mut self.spool {
             let end = if opening == Opening::Exclusive { start } else { spool.process.tick() };
             spool.write(site, &mut self.line.bytes, [start, end]);
@@ -348,7 +347,7 @@ impl Context {
                 self.entry_args.give_up();
             }
         } else if let Some(link) = &self.link {
-            link.emit(Reader(&self.line.bytes).event(site.describe()));
+            link.emit(Reader(&self.line.byte(part::END).bytes).event(site.describe()));
         }
     }
 
@@ -368,8 +367,9 @@ fn identity(subject: &dyn State) -> u64 {
 #[inline]
 pub(super) fn identify(subject: &dyn State, out: &mut Encoder) -> u64 {
     let object = identity(subject);
-    out.byte(part::OBJECT).number(object);
-    if !subject.id(out.byte(part::ID)) {
+    let [a, b, c, d, e, f, g, h] = object.to_le_bytes();
+    out.bytes.extend_from_slice(&[part::OBJECT, tag::U64, a, b, c, d, e, f, g, h, part::ID]);
+    if !subject.id(out) {
         out.bytes.pop();
     }
     object

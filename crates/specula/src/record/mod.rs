@@ -10,7 +10,7 @@ mod step;
 use std::sync::atomic::{AtomicU8, AtomicU32, Ordering};
 
 pub(crate) use context::{Context, Opening, with_context};
-pub use spawned::{Adopted, Parent};
+pub use spawned::{Adopted, Job, Parent};
 use specula_trace::Kind;
 pub use step::{Operation, Step};
 

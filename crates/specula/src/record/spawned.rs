@@ -69,3 +69,26 @@ impl<F: Future> Future for Adopted<F> {
         this.future.poll(task)
     }
 }
+
+/// Ends the step that a closure began, since no operation may be there to end it: the closure of a thread pool.
+pub struct Job {
+    started: Option<u64>,
+}
+
+impl Job {
+    pub fn begin() -> Job {
+        // A driver ends each turn's step itself.
+        Job { started: with_context(|context| context.link().is_none().then_some(context.started)).flatten() }
+    }
+}
+
+impl Drop for Job {
+    fn drop(&mut self) {
+        let Some(started) = self.started else { return };
+        with_context(|context| {
+            if !context.atomic && context.started != started {
+                context.make_way();
+            }
+        });
+    }
+}

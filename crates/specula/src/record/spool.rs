@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use specula_trace::layout::{MAGIC, SPOOL_EXTENSION, Thread, WINDOW_BYTES, header, record};
-use specula_trace::packed::tag;
+use specula_trace::packed::{part, tag};
 use specula_trace::{Wire, delta};
 
 use super::Site;
@@ -71,7 +71,7 @@ impl Spool {
         }
     }
 
-    /// Takes the event in `parts`, and leaves another buffer there.
+    /// Takes the event in `parts`, which lack their end, and leaves another buffer there.
     #[inline]
     pub(super) fn write(&mut self, site: &'static Site, parts: &mut Vec<u8>, [start, end]: [u64; 2]) {
         self.recorded += parts.len() as u64;
@@ -81,8 +81,8 @@ impl Spool {
             if self.last_events.get(number).is_none_or(Vec::is_empty) {
                 number = self.declare(site);
             }
-            let blocks = parts.len().div_ceil(delta::BLOCK);
-            parts.extend_from_slice(&[0; delta::BLOCK]);
+            let blocks = parts.len() / delta::BLOCK + 1;
+            parts.extend_from_slice(&[part::END; delta::BLOCK]);
             parts.truncate(blocks * delta::BLOCK);
             self.last_events[number].resize(parts.len(), 0);
             self.write_event([number as u64, start - self.last_end, end - start, blocks as u64], parts);

@@ -211,7 +211,7 @@ impl Count {
     fn taken_apart(&mut self) -> &'static str {
         let Count { n } = self;
         *n += 1;
-        std::mem::swap(self, &mut Count { n: 9 });
+        self.n = std::mem::take(self).n + 1;
         "done"
     }
 

@@ -227,3 +227,24 @@ fn a_folder_that_cannot_be_made_fails_no_test() {
     record_into(file.path(), &[], || assert_eq!(Counter::default().set(1), 1)).unwrap();
     assert_eq!(fs::read(file.path()).unwrap(), []);
 }
+
+#[specula::operation]
+fn job(total: Arc<Mutex<u32>>) -> Box<dyn FnOnce() + Send> {
+    Box::new(move || *total.lock().unwrap() += 1)
+}
+
+#[test]
+fn a_closure_ends_its_step_on_a_thread_that_lives_on() {
+    let trace = trace(|| {
+        let (job, (done, wait)) = (job(Arc::default()), mpsc::channel());
+        thread::spawn(move || {
+            job();
+            done.send(()).unwrap();
+            loop {
+                thread::park();
+            }
+        });
+        wait.recv().unwrap();
+    });
+    assert_eq!(lines(&trace), ["job(total = _) -> _", "job"]);
+}

@@ -37,7 +37,12 @@ fn spawn(task: impl Future<Output = ()> + Send + 'static) {
         queue
     });
     let (done, wait) = mpsc::channel();
-    QUEUE.send(Box::new(move || done.send(block_on(task)).unwrap())).unwrap();
+    QUEUE
+        .send(Box::new(move || {
+            block_on(task);
+            done.send(()).unwrap();
+        }))
+        .unwrap();
     wait.recv().unwrap();
 }
 
