@@ -8,6 +8,7 @@ mod commands;
 mod embassy;
 mod falsified;
 mod lost_update;
+mod no_false_green;
 mod partial_traces;
 mod raft;
 mod ring;

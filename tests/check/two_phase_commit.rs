@@ -13,6 +13,7 @@ fn it_passes() {
     let report = example().check(0);
     assert_eq!(report["models"][0]["distinct_states"], 2011);
     assert!(report["models"][0]["replayed"].as_u64() > Some(20), "{report:#}");
+    assert!(report["not_covered"].to_string().contains("only samples tie it to the model"), "{report:#}");
 }
 
 #[test]

@@ -107,7 +107,7 @@ fn parallel_tests_with_threads_and_several_objects_each_give_one_trace() {
     mend(&project);
     project.write("specula/specula.toml", "runs = 1");
     let report = project.check(0);
-    assert_eq!(report["models"][0]["traces"], 3 + 1, "{report:#}");
+    assert_eq!(project.specula(&["trace", "list"]).stdout.matches(" test-").count(), 3);
     assert!(
         report["not_covered"]
             .to_string()

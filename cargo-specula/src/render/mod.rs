@@ -25,6 +25,8 @@ pub(crate) fn report(root: &Path, report: &Report) -> String {
         Verdict::Violation => {
             let bugs =
                 report.findings.iter().filter(|finding| finding.verdict() == Verdict::Violation).count();
+            let bugs =
+                bugs + report.problems.iter().filter(|problem| problem.verdict == Verdict::Violation).count();
             (31, format!("violation: {} reproduced on the code", counted(bugs as u64, "bug")))
         }
         Verdict::Error => (31, "error: the check could not run".to_owned()),

@@ -118,6 +118,7 @@ fn word(comparison: &Comparison) -> String {
 fn describe(part: &str, comparison: &Comparison) -> String {
     let basis = match comparison.basis {
         Basis::Exact => "exact, by Z3".to_owned(),
+        Basis::Bounded(0) if part == "effect" => "the guards never hold together".to_owned(),
         Basis::Bounded(states) => format!("bounded: all of {states} states"),
         Basis::Sampled(states) => format!("a sample of {states} states"),
     };

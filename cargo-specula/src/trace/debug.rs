@@ -97,15 +97,38 @@ pub(super) fn debug(source: &Source<'_>, args: &Args) -> Fallible<Answer> {
         .map_err(|error| source.failure(model, &error))?;
     let debugger = Debugger { source, args, model, session, asked, expressions };
 
+    let known = model
+        .actions()
+        .iter()
+        .map(|action| &*action.name)
+        .chain(source.trace.events.iter().map(|event| event.site.action.as_str()));
+    if let Some(unknown) =
+        args.break_action.iter().find(|wanted| !known.clone().any(|name| same_name(name, wanted)))
+    {
+        return Err(Problem::error(
+            "no-action",
+            format!("neither the model nor the trace has an action `{unknown}`"),
+        )
+        .into());
+    }
     let (mut text, mut stops, mut all_branches) = (String::new(), Vec::new(), Vec::new());
     for (at, frame) in debugger.session.frames.iter().enumerate() {
         let branches = debugger.session.branches(frame).map_err(|error| source.failure(model, &error))?;
         if frame.to.is_none() || debugger.breaks(frame, &branches)? {
-            let (shown, json) = debugger.stop(at, &branches)?;
+            let (shown, json) = debugger.stop(frame, &format!("before {}", debugger.name(at)), &branches)?;
             text += &shown;
             stops.push(json);
         }
         all_branches.extend(branches.into_iter().filter(|_| args.hits));
+    }
+    // A counterexample's last state is the one that matters most, and no step starts there.
+    let end = debugger.session.frames.last().and_then(|last| last.to.clone());
+    if let Some(end) = end.map(|from| Frame { event: None, label: None, from, to: None })
+        && debugger.breaks(&end, &[])?
+    {
+        let (shown, json) = debugger.stop(&end, "at the end", &[])?;
+        text += &shown;
+        stops.push(json);
     }
     let mut hits = Vec::new();
     text += if args.hits { "   held  failed  conjunct\n" } else { "" };
@@ -195,13 +218,9 @@ impl Debugger<'_> {
             .unwrap_or(false))
     }
 
-    fn stop(&self, at: usize, branches: &[Branch]) -> Fallible<(String, Json)> {
-        let frame = &self.session.frames[at];
-        let mut text = format!(
-            "before {}{}\n",
-            self.name(at),
-            if frame.to.is_none() { ", which is rejected" } else { "" }
-        );
+    fn stop(&self, frame: &Frame, heading: &str, branches: &[Branch]) -> Fallible<(String, Json)> {
+        let is_rejected = frame.to.is_none() && frame.event.is_some();
+        let mut text = format!("{heading}{}\n", if is_rejected { ", which is rejected" } else { "" });
         let mut printed = serde_json::Map::new();
         for (expression, def) in self.args.print.iter().zip(&self.expressions) {
             let value =
@@ -230,7 +249,7 @@ impl Debugger<'_> {
         let step = frame.event.map(|event| event + 1);
         Ok((
             text + "\n",
-            json!({"step": step, "rejected": frame.to.is_none(), "state": state_json(&state), "printed": printed, "false": blocked}),
+            json!({"step": step, "rejected": is_rejected, "state": state_json(&state), "printed": printed, "false": blocked}),
         ))
     }
 

@@ -7,10 +7,22 @@ use specula_tla::tree::{DefId, Expr, ExprKind};
 use specula_trace::{Event, Fields, Kind, Origin, Site, Trace};
 
 use crate::matching::{Matcher, Reason, Validation, from_recorded, to_recorded};
-use crate::{Behavior, Branch, BranchEnd, Label, Model, Result, State, Step};
+use crate::{Behavior, Branch, BranchEnd, Cycle, Label, Model, Result, State, Step};
 
 /// A model's behaviour in the form of a trace, in which every step shows the whole state.
+/// A lasso gets its closing step, and says in its name how it goes on.
 pub fn trace_of(model: &Model, behavior: &Behavior, name: &str) -> Trace {
+    let (closing, name) = match &behavior.cycle {
+        None => (None, name.to_owned()),
+        Some(Cycle::Stutter) => (None, format!("{name}, which then stays in its last state")),
+        Some(Cycle::BackTo { state, label }) => {
+            let closing = behavior
+                .states()
+                .nth(*state)
+                .map(|state| Step { label: label.clone(), state: state.clone() });
+            (closing, format!("{name}, which repeats from step {}", state + 1))
+        }
+    };
     let spec = model.spec();
     let fields = |state: &State| -> Fields {
         model
@@ -44,7 +56,7 @@ pub fn trace_of(model: &Model, behavior: &Behavior, name: &str) -> Trace {
     };
     Trace {
         start: fields(&behavior.initial),
-        events: (0..).zip(&behavior.steps).map(event).collect(),
+        events: (0..).zip(behavior.steps.iter().chain(&closing)).map(event).collect(),
         ..Trace::new(name, Origin::Model)
     }
 }

@@ -39,7 +39,12 @@ impl Split {
 
 /// An action may pass one point, and no await.
 pub fn split_of_action(body: &Block) -> Option<Split> {
-    let mut flow = Flow { refuses_await: true, ..Flow::default() };
+    split_with_helpers(body, &|_| None)
+}
+
+/// `helper` gives the point that a call passes inside the function that it calls.
+pub fn split_with_helpers(body: &Block, helper: &dyn Fn(&Expr) -> Option<Point>) -> Option<Split> {
+    let mut flow = Flow { refuses_await: true, helper: Some(helper), ..Flow::default() };
     flow.visit_block_mut(&mut body.clone());
     flow.split
 }
@@ -77,8 +82,11 @@ struct Target {
     next: Reach,
 }
 
+type Helper<'a> = &'a dyn Fn(&Expr) -> Option<Point>;
+
 #[derive(Default)]
-struct Flow {
+struct Flow<'a> {
+    helper: Option<Helper<'a>>,
     refuses_await: bool,
     reach: Reach,
     /// The loops and labelled blocks around the place.
@@ -88,7 +96,7 @@ struct Flow {
     split: Option<Split>,
 }
 
-impl Flow {
+impl Flow<'_> {
     fn pass(&mut self, point: Point) {
         self.points += 1;
         let place = self.points;
@@ -154,9 +162,10 @@ fn await_among(tokens: TokenStream) -> Option<Span> {
     None
 }
 
-impl VisitMut for Flow {
+impl VisitMut for Flow<'_> {
     fn visit_expr_mut(&mut self, expression: &mut Expr) {
-        let point = Point::of(expression).filter(|point| point.is_certain);
+        let point =
+            Point::of(expression).filter(|point| point.is_certain).or_else(|| self.helper?(expression));
         match expression {
             // These may run later, or never.
             Expr::Closure(_) | Expr::Async(_) | Expr::Const(_) => {}

@@ -51,6 +51,8 @@ wire_struct! {
     #[derive(Default)]
     pub struct Answer {
         pub traces: Vec<Trace>,
+        /// The many short runs that try every move in every state.
+        pub sweep: Vec<Trace>,
         /// For each property that a seeded run broke, the shortest such run that was found.
         pub failures: Vec<Witness>,
         /// One for each plan.

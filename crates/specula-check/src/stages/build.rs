@@ -19,6 +19,7 @@ const MAX_COMPILE_ERRORS: usize = 10;
 pub(super) struct Build {
     pub(super) features: Vec<String>,
     pub(super) tests: Vec<TestProgram>,
+    pub(super) reproductions: Vec<TestProgram>,
     /// The name and file of the package's library, as tests link it.
     pub(super) library: Option<(String, PathBuf)>,
     pub(super) runtime: Option<PathBuf>,
@@ -112,6 +113,7 @@ pub(super) fn build(package: &Package<'_>, cancel: &AtomicBool, report: &mut Rep
         return Err(problem.help("run `cargo specula init`, which adds it under [dev-dependencies]").into());
     }
     build.tests.sort_by(|one, other| one.root.cmp(&other.root));
+    build.reproductions.sort_by(|one, other| one.root.cmp(&other.root));
     build.search_paths.sort();
     build.search_paths.dedup();
     Ok(build)
@@ -132,13 +134,17 @@ impl Build {
         if artifact.target.name == "specula" && artifact.features.iter().any(|feature| feature == "record") {
             self.runtime = rlib.clone().or(self.runtime.take());
         }
-        if artifact.package_id != package.cargo.id || is_reproduction(artifact.target.src_path.as_std_path())
-        {
+        if artifact.package_id != package.cargo.id {
             return;
         }
         self.features = artifact.features;
+        let programs = if is_reproduction(artifact.target.src_path.as_std_path()) {
+            &mut self.reproductions
+        } else {
+            &mut self.tests
+        };
         match (artifact.executable.filter(|_| artifact.profile.test), rlib) {
-            (Some(path), _) => self.tests.push(TestProgram {
+            (Some(path), _) => programs.push(TestProgram {
                 target: artifact.target.name,
                 root: artifact.target.src_path.into(),
                 path: path.into(),

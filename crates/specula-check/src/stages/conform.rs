@@ -3,9 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::Ordering;
 
-use specula_engine::matching::{Rejection, Remark};
+use specula_engine::matching::{Matched, Rejection, Remark, Validation};
+use specula_engine::strength::is_type_invariant;
+use specula_engine::{At, Value};
+use specula_source::index::Role;
 use specula_tla::tree::DefId;
-use specula_trace::{Kind, Trace};
+use specula_trace::{Kind, Origin, Trace, same_name};
 
 use super::{Case, rejections, steps};
 use crate::report::{Problem, Report, Verdict};
@@ -19,10 +22,45 @@ pub(super) struct Conformance {
     pub(super) traces: usize,
     /// The actions that explain some event.
     pub(super) actions: BTreeSet<DefId>,
+    pub(super) broken: Vec<Broken>,
+}
+
+/// An invariant of the model that is false in a state of a test, on the behaviour that explains the whole test.
+/// Rust's invariants do not run there, since they would take locks.
+pub(super) struct Broken {
+    pub(super) invariant: DefId,
+    /// Up to that state.
+    pub(super) trace: Trace,
+}
+
+fn add_broken(case: &Case<'_, '_>, trace: &Trace, validation: &Validation, broken: &mut Vec<Broken>) {
+    let model = &case.loaded.model;
+    for entry in model.invariants() {
+        let is_false = |matched: &&Matched| {
+            model.evaluate(entry.def, &[], At::State(&matched.state)).is_ok_and(|value| value == Value::FALSE)
+        };
+        // A test may use larger values than a type invariant lists, and its own threads are not the model's actors.
+        let is_judged = !broken.iter().any(|known| known.invariant == entry.def)
+            && !is_type_invariant(model.spec(), entry.def)
+            && is_always(case, &entry.name);
+        let steps = validation.path.iter().filter(|matched| is_judged && matched.event.is_some());
+        if let Some(last) = steps.into_iter().find(is_false).and_then(|matched| matched.event) {
+            broken.push(Broken {
+                invariant: entry.def,
+                trace: Trace { events: trace.events[..=last].to_vec(), ..trace.clone() },
+            });
+        }
+    }
+}
+
+fn is_always(case: &Case<'_, '_>, invariant: &str) -> bool {
+    let mut twins =
+        case.subject.functions(&case.context.index).filter(|function| same_name(&function.name, invariant));
+    twins.any(|twin| matches!(twin.role, Role::Invariant(options) if !options.at_quiescence))
 }
 
 pub(super) fn validate(case: &mut Case<'_, '_>, traces: &[&Trace], report: &mut Report) -> Conformance {
-    let mut conformance = Conformance { traces: 0, actions: BTreeSet::new() };
+    let mut conformance = Conformance { traces: 0, actions: BTreeSet::new(), broken: Vec::new() };
     // One fault rejects many traces: by action, the first test or else the shortest, and how many.
     let mut rejected: BTreeMap<String, (&Trace, Rejection, usize)> = BTreeMap::new();
     let mut remarks: BTreeMap<String, Vec<String>> = BTreeMap::new();
@@ -39,6 +77,11 @@ pub(super) fn validate(case: &mut Case<'_, '_>, traces: &[&Trace], report: &mut 
             .collect();
         conformance.traces += usize::from(!explained.is_empty() && validation.rejection.is_none());
         conformance.actions.extend(explained);
+        // A test that builds a state by hand may mean it to be wrong.
+        let is_reached = validation.remarks.iter().all(|remark| matches!(remark, Remark::BeyondNext { .. }));
+        if trace.origin == Origin::Test && validation.rejection.is_none() && is_reached {
+            add_broken(case, trace, &validation, &mut conformance.broken);
+        }
         let lost = trace
             .lost
             .filter(|lost| *lost > 0)
@@ -78,6 +121,14 @@ pub(super) fn validate(case: &mut Case<'_, '_>, traces: &[&Trace], report: &mut 
         }
     }
 
+    // The runs of a sweep are too many to store, unless one is wanted for debugging.
+    let swept = rejected
+        .values()
+        .map(|(trace, ..)| *trace)
+        .filter(|trace| trace.origin == Origin::Driver && trace.name.contains(" sweep #"));
+    report
+        .problems
+        .extend(swept.filter_map(|trace| crate::traces::store(case.context.package, "driver", trace).err()));
     report.problems.extend(
         rejected
             .into_values()

@@ -4,8 +4,9 @@ use heck::ToSnakeCase;
 use specula_trace::job::{Failure, NO_DEADLOCK, NO_PANIC, Witness};
 use specula_trace::{PARKED, Trace, Value, same_name};
 
+use super::conform::Broken;
 use super::drivers::Driver;
-use super::{Context, Subject, reproduction, steps};
+use super::{Case, Context, Subject, reproduction, steps};
 use crate::report::{Binding, Doubt, Fallible, Finding, Location, Report, Status, Step};
 
 pub(super) enum Suspect<'d> {
@@ -36,6 +37,41 @@ fn is_known(suspects: &[Suspect<'_>], failure: &Failure) -> bool {
 pub(super) fn add_witness<'d>(suspects: &mut Vec<Suspect<'d>>, driver: &'d Driver, witness: Witness) {
     if !is_known(suspects, &witness.failure) {
         suspects.push(Suspect::Witnessed(driver, Box::new(witness), true));
+    }
+}
+
+/// What only a test has broken lies beyond the driver, or a search would have found it.
+pub(super) fn add_from_tests(
+    case: &Case<'_, '_>,
+    broken: &[Broken],
+    drivers: &[&Driver],
+    suspects: &mut Vec<Suspect<'_>>,
+) {
+    let context = case.context;
+    for Broken { invariant, trace } in broken {
+        let name = &case.loaded.model.spec()[*invariant].name;
+        let found = suspects.iter().map(|suspect| match suspect {
+            Suspect::Witnessed(_, witness, _) => &witness.failure.property,
+            Suspect::Unconfirmed(suspicion) => &suspicion.property,
+        });
+        let mut found = found.chain(
+            drivers
+                .iter()
+                .flat_map(|driver| &driver.answer.failures)
+                .map(|witness| &witness.failure.property),
+        );
+        let twin = case.subject.functions(&context.index).find(|function| same_name(&function.name, name));
+        let Some(twin) = twin.filter(|_| !found.any(|property| same_name(property, name))) else { continue };
+        suspects.push(Suspect::Unconfirmed(Suspicion {
+            property: twin.name.clone(),
+            doubt: Doubt::NoDriver,
+            message: format!("{} breaks invariant `{}`, by the model's twin of it", crate::traces::describe(trace), twin.name),
+            location: context.locator.source(&twin.location),
+            start: steps::bindings(&crate::traces::start(trace)),
+            steps: crate::traces::walk(trace, context.locator).map(|(step, _)| step).collect(),
+            notes: vec!["no driver takes these steps: widen its domains and the model's, or list the test under `ignore_tests` in model.toml".to_owned()],
+            trace: trace.clone(),
+        }));
     }
 }
 
@@ -161,8 +197,7 @@ fn witnessed(context: &Context<'_>, subject: &Subject, witness: &Witness, by_mod
         consequence: witness.consequence.as_ref().or(is_visible.then_some(failure)).map(described),
         repro: None,
         notes: Vec::from_iter(
-            (!by_model)
-                .then(|| "a seeded run of the driver found this, and not the search of the model".to_owned()),
+            (!by_model).then(|| "a run of the driver found this, and not the search of the model".to_owned()),
         ),
     }
 }

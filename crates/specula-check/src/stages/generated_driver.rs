@@ -23,6 +23,8 @@ pub(super) struct Generated {
     pub(super) text: String,
     /// The type and its module, if no other crate can use it. The text then needs that module's names.
     pub(super) inside: Option<(String, usize)>,
+    /// The public steps that it cannot call, each with the cause.
+    pub(super) uncalled: Vec<(String, String)>,
 }
 
 /// The error says why there can be no such driver.
@@ -38,9 +40,18 @@ pub(super) fn write(
         && entry_points.iter().all(|function| function.is_public);
     let public_path = library.zip(state.public_path.as_ref()).filter(|_| is_open);
     let public_path = public_path.map(|(library, path)| format!("{library}::{}", path.join("::")));
-    if !state.has_default {
-        return Err(format!("`{}` does not implement `Default`", state.name));
-    }
+    let is_new = |function: &Function| {
+        let builds_self = matches!(&function.signature.output, syn::ReturnType::Type(_, ty) if is_named(ty, "Self") || is_named(ty, &state.name));
+        function.name == "new"
+            && function.owner.as_ref() == Some(&state.name)
+            && function.signature.inputs.is_empty()
+            && builds_self
+            && (function.is_public || public_path.is_none())
+    };
+    let constructor =
+        if state.has_default { Some("default") } else { index.functions.iter().any(is_new).then_some("new") };
+    let constructor = constructor
+        .ok_or_else(|| format!("`{}` has neither `Default` nor a `new()` without arguments", state.name))?;
     if state.item.generics.type_params().any(|parameter| parameter.default.is_none())
         || state.item.generics.const_params().any(|parameter| parameter.default.is_none())
     {
@@ -51,9 +62,11 @@ pub(super) fn write(
     let writer = Writer {
         index,
         state,
+        constructor,
+        library: library.filter(|_| inside.is_none()),
         path: if state.item.generics.params.is_empty() { path } else { format!("<{path}>") },
     };
-    let mut calls = Vec::new();
+    let (mut calls, mut uncalled) = (Vec::new(), Vec::new());
     for function in subject.functions(index).filter(|function| !function.steps.is_empty()) {
         // One that only other steps call needs no call of its own.
         if !function.is_public
@@ -65,7 +78,8 @@ pub(super) fn write(
         match writer.call(function) {
             Ok(call) => calls.push((function, call)),
             Err(cause) => {
-                report.uncovered(format!("without a driver, nothing calls `{}`: {cause}", function.name))
+                report.uncovered(format!("without a driver, nothing calls `{}`: {cause}", function.name));
+                uncalled.extend(function.steps.iter().map(|step| (step.name.clone(), cause.clone())));
             }
         }
     }
@@ -77,6 +91,7 @@ pub(super) fn write(
         text: format!("fn {name}(d: &mut specula::Driver) {{\n{}}}\n", writer.body(&calls)?),
         name,
         inside,
+        uncalled,
     })
 }
 
@@ -84,6 +99,9 @@ struct Writer<'a> {
     index: &'a Index,
     state: &'a StateType,
     path: String,
+    constructor: &'static str,
+    /// `None` for a driver inside the crate.
+    library: Option<&'a str>,
 }
 
 /// A method call with its picks, less the receiver.
@@ -106,7 +124,7 @@ impl Writer<'_> {
             Some(_) => ("owned", "object.get()"),
             None => ("shared", "object"),
         };
-        let mut text = format!("    let object = d.{holder}({}::default());\n", self.path);
+        let mut text = format!("    let object = d.{holder}({}::{}());\n", self.path, self.constructor);
         let block = |text: &mut String, indent: &str, call: &Call| {
             call.picks.iter().for_each(|pick| _ = writeln!(text, "{indent}{pick}"));
             _ = writeln!(text, "{indent}let _ = {receiver}.{};", call.method);
@@ -220,8 +238,39 @@ impl Writer<'_> {
                 Ok(format!("{}::{}()", self.path, domain_shim(&function.signature.ident, &parameter.name)))
             }
             None if is_named(&parameter.picked().0, "bool") => Ok("[false, true]".to_owned()),
-            None => Err(format!("its argument `{0}` has no domain, such as `{0} in 0..3`", parameter.name)),
+            None => self.variants(&parameter.picked().0).ok_or_else(|| {
+                format!("its argument `{0}` has no domain, such as `{0} in 0..3`", parameter.name)
+            }),
         }
+    }
+
+    /// All values of an enum of the package that has no data.
+    fn variants(&self, ty: &syn::Type) -> Option<String> {
+        let items = self
+            .index
+            .modules
+            .iter()
+            .enumerate()
+            .flat_map(|(at, module)| module.items.iter().map(move |item| (at, item)));
+        let enums = items.filter_map(|(module, item)| {
+            if let syn::Item::Enum(declared) = item { Some((module, declared)) } else { None }
+        });
+        let [(module, declared)] =
+            enums.filter(|(_, declared)| is_named(ty, &declared.ident.to_string())).collect::<Vec<_>>()[..]
+        else {
+            return None;
+        };
+        let path = match self.library {
+            Some(library) => format!(
+                "{library}::{}",
+                self.index.public_path(module, &declared.ident.to_string())?.join("::")
+            ),
+            None => ty.to_token_stream().to_string().replace(' ', ""),
+        };
+        let variants = declared.variants.iter().map(|variant| {
+            (variant.fields == syn::Fields::Unit).then(|| format!("{path}::{}", variant.ident))
+        });
+        Some(format!("[{}]", variants.collect::<Option<Vec<_>>>()?.join(", ")))
     }
 
     fn is_recordable(&self, word: &str) -> bool {

@@ -9,7 +9,9 @@ mod findings;
 mod gaps;
 mod generated_driver;
 mod harness;
+mod helpers;
 mod names;
+mod regressions;
 pub(crate) mod rejections;
 mod replay;
 mod reproduction;
@@ -89,6 +91,7 @@ fn check_package(package: &Package<'_>, options: &Options<'_>, report: &mut Repo
         .map(|subject| subject.written().map_or(Ok(None), |_| subject.load(package, &context.index)))
         .collect::<Fallible<Vec<_>>>()?;
     gaps::refuse_unseen_wake_ups(&context)?;
+    helpers::require_marked(&context, report);
     if subjects.is_empty() {
         report.uncovered(format!("`{}` has no marked steps", package.name()));
         return Ok(());
@@ -112,12 +115,16 @@ fn check_package(package: &Package<'_>, options: &Options<'_>, report: &mut Repo
     traces::replace_all(package, all_traces())?;
     gaps::refuse_split_steps(&context, all_traces())?;
 
+    let earlier_findings = report.findings.len();
     for ((subject, loaded), own) in subjects.iter().zip(&models).zip(owned) {
         let drivers: Vec<_> = own.into_iter().map(|at| &drivers[at]).collect();
         let tests: Vec<_> =
             tests.iter().filter_map(|trace| subject.share_of(&context, trace, report)).collect();
         let checked = check_subject(&context, subject, loaded.as_ref(), &drivers, &tests, report);
         report.problems.extend(checked.err().into_iter().flatten());
+    }
+    if report.findings.len() == earlier_findings {
+        regressions::run(&context, report)?;
     }
     Ok(())
 }
@@ -195,8 +202,10 @@ fn check_model<'d>(
     let matcher = Matcher::new(&loaded.model, loaded.hidden.clone())
         .map_err(|error| loaded.problem(context.locator, &error))?;
     let mut case = Case { context, subject, loaded, drivers, matcher };
-    let traces: Vec<_> =
-        tests.iter().chain(drivers.iter().flat_map(|driver| &driver.answer.traces)).collect();
+    let traces: Vec<_> = tests
+        .iter()
+        .chain(drivers.iter().flat_map(|driver| driver.answer.traces.iter().chain(&driver.answer.sweep)))
+        .collect();
     let modelled: Vec<_> =
         traces.iter().filter(|_| loaded.derived.is_some()).map(|trace| derived::as_modelled(trace)).collect();
     let traces = if loaded.derived.is_some() { modelled.iter().collect() } else { traces };
@@ -215,6 +224,7 @@ fn check_model<'d>(
 
     let outcome = explore::explore(&case, report)?;
     let replayed = replay::replay(&case, &outcome, agrees, suspects, report)?;
+    findings::add_from_tests(&case, &conformance.broken, drivers, suspects);
     // A bug cuts runs and searches short, so what they then leave out says nothing.
     let ran_fully =
         agrees && suspects.is_empty() && drivers.iter().all(|driver| driver.answer.failures.is_empty());

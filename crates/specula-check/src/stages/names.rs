@@ -147,6 +147,7 @@ fn compare_invariants(case: &Case<'_, '_>, report: &mut Report) {
         oracles
             .iter()
             .map(|oracle| oracle.as_str())
+            .chain(marked.iter().map(|function| function.name.as_str()))
             .chain([NO_PANIC, NO_DEADLOCK])
             .any(|oracle| same_name(oracle, name))
     };
@@ -306,8 +307,15 @@ pub(super) fn require_exercised(
     for function in
         case.subject.functions(&context.index).filter(|function| matches!(function.role, Role::Invariant(_)))
     {
-        if !case.drivers.is_empty() && !evaluated(&function.name) {
-            let help = "give its object to the driver with `shared` or `owned`; one at quiescence needs a run in which nobody can move";
+        if !evaluated(&function.name) {
+            let help = match case.drivers {
+                [] => {
+                    "only a driver can: write a `#[specula::driver]`, or give the type `Default` and its actions argument domains"
+                }
+                _ => {
+                    "give its object to the driver with `shared` or `owned`; one at quiescence needs a run in which nobody can move"
+                }
+            };
             weak(
                 "invariant-never-ran",
                 format!("no run evaluated invariant `{}`", function.name),

@@ -85,7 +85,7 @@ fn explain(reason: &Reason) -> (Option<Span>, String) {
         Reason::Result { recorded, expected, span } => (Some(*span), format!("expected the result {expected}, actual {recorded}")),
         Reason::Twin { name, in_rust, span } => (Some(*span), format!("this is {} after the step, but `{name}` in Rust is {in_rust}", !in_rust)),
         Reason::WakeUps { recorded, expected } => (None, format!("expected it to wake the actors {expected}, actual {recorded}")),
-        Reason::NotOffered { span } => (Some(*span), "`Next` does not offer this action with these arguments in this state; bound a model with CONSTRAINT".to_owned()),
+        Reason::NotOffered { span } => (Some(*span), "`Next` does not offer this action with these arguments in this state; its sets must cover the driver's, and bounds belong in a CONSTRAINT".to_owned()),
         Reason::Disabled { span, sides, reads } => {
             let values = match sides {
                 Some((left, right)) => format!(": its sides are {left} and {right}"),

@@ -7,7 +7,7 @@ use specula_engine::{Behavior, Outcome, Violation, ViolationKind};
 use specula_trace::job::{NO_DEADLOCK, NO_PANIC, Plan, PlannedStep, Replay, ReplayOutcome};
 use specula_trace::{Value, same_name};
 
-use super::drivers::Driver;
+use super::drivers::{Driver, Source};
 use super::findings::{Suspect, Suspicion};
 use super::{Case, names, rejections, steps};
 use crate::report::{Doubt, Fallible, Problem, Report, Verdict};
@@ -111,6 +111,14 @@ impl Attempt<'_, '_> {
         self.best.as_ref().map(|(_, replay)| replay.outcome)
     }
 
+    /// The action at which replay stopped, and the cause, if the generated driver cannot call it.
+    fn uncalled(&self) -> Option<&(String, String)> {
+        let (driver, replay) = self.best.as_ref()?;
+        let Source::Generated(generated) = &driver.source else { return None };
+        let stuck = self.plan.steps.get(replay.steps_taken)?;
+        generated.uncalled.iter().find(|(action, _)| same_name(action, &stuck.action))
+    }
+
     fn is_settled(&self) -> bool {
         self.outcome() == Some(ReplayOutcome::Reproduced)
             || (self.plan.oracle.is_none() && self.outcome() == Some(ReplayOutcome::Followed))
@@ -212,6 +220,7 @@ fn judge<'d>(
         return super::findings::add_witness(suspects, driver, witness);
     }
     match (&attempt.purpose, outcome) {
+        (Purpose::Sample | Purpose::DeadEnd, _) if attempt.uncalled().is_some() => {}
         (Purpose::Violation(violation), _) => {
             suspects.push(Suspect::Unconfirmed(suspicion(case, violation, &attempt)))
         }
@@ -295,12 +304,20 @@ fn suspicion(case: &Case<'_, '_>, violation: &Violation, attempt: &Attempt<'_, '
         (None, _) => {
             (Doubt::NoDriver, "there is no driver to replay it with; write a `#[specula::driver]`".to_owned())
         }
+        _ if attempt.uncalled().is_some() => {
+            let cause = attempt.uncalled().map(|(action, cause)| format!("replay cannot call `{action}`: {cause}"));
+            (Doubt::NoDriver, cause.unwrap_or_default())
+        }
         (Some((_, replay)), _) if replay.outcome == ReplayOutcome::Diverged => {
             (Doubt::Diverged, divergence(&attempt.plan, replay))
         }
         (Some((_, replay)), _) if replay.outcome == ReplayOutcome::BudgetSpent => (
             Doubt::BudgetSpent,
             format!("replay got as far as step {} before `replay_budget` was spent", replay.steps_taken),
+        ),
+        (Some(_), None) if violation.kind != ViolationKind::Invariant => (
+            Doubt::NoOracle,
+            "the code takes these steps, but no test can judge such a property; say what must not happen in an invariant, perhaps `at = quiescence`".to_owned(),
         ),
         (Some(_), None) => (
             Doubt::NoOracle,

@@ -1,6 +1,7 @@
 //! Searches over the runs of a driver.
 
 mod replay;
+mod sweep;
 mod walk;
 mod witness;
 
@@ -17,13 +18,16 @@ use crate::run::{self, End, Run, Runner};
 /// Running each seeded run twice would double the cost, and a stray order shows within the first few.
 const RUNS_REPEATED: usize = 24;
 
+/// The sweep gets about as many moves as the seeded runs.
+const SWEPT_MOVES_A_RUN: usize = 60;
+
 fn hash_of(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     hasher.finish()
 }
 
-/// Makes seeded runs, each steered away from the earlier ones, and records their traces and failures.
+/// Makes seeded runs, each steered away from the earlier ones, then sweeps; and records traces and failures.
 pub(crate) fn sample(
     runner: &mut Runner,
     driver: &str,
@@ -56,25 +60,16 @@ pub(crate) fn sample(
         abandoned += usize::from(run.end == End::Abandoned);
         let moves = run.turns.iter().map(|turn| &turn.step);
         answer.traces.push(Trace::of_moves(&format!("{driver} #{number}"), &run.turns[0].state, moves));
-        // Panics in different places are different bugs.
-        let same = |one: &Failure, other: &Failure| {
-            one.property == other.property && (one.property != NO_PANIC || one.place == other.place)
-        };
-        let Some(failure) = last
-            .failures
-            .iter()
-            // A deadlock in a state that breaks an invariant is that invariant's consequence.
-            .filter(|new| new.property != NO_DEADLOCK || last.failures.len() == 1)
-            .find(|new| !failing.iter().any(|(known, _)| same(known, new)))
-            .or(last.failures.first())
-        else {
-            continue;
-        };
-        match failing.iter_mut().find(|(known, _)| same(known, failure)) {
-            Some((_, shortest)) if shortest.turns.len() > run.turns.len() => *shortest = run,
-            Some(_) => {}
-            None => failing.push((failure.clone(), run)),
-        }
+        keep_shortest(&mut failing, run);
+    }
+    if runs > 0 && failing.is_empty() {
+        let swept = sweep::sweep(runner, runs.saturating_mul(SWEPT_MOVES_A_RUN), |run| {
+            let (name, moves) = (format!("{driver} sweep #{}", answer.sweep.len()), run.turns.iter().map(|turn| &turn.step));
+            answer.sweep.push(Trace::of_moves(&name, &run.turns[0].state, moves));
+            keep_shortest(&mut failing, run);
+        })?;
+        let partial = format!("every move was tried in {} states of the code; beyond those, only samples tie it to the model (`runs` in specula.toml)", swept.states);
+        answer.limits.extend((!swept.is_complete).then_some(partial));
     }
     for (failure, run) in failing {
         answer.failures.push(witness::of(runner, run, &failure, seed)?);
@@ -95,4 +90,27 @@ pub(crate) fn sample(
     ];
     answer.limits.extend(limits.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text));
     Ok(())
+}
+
+fn keep_shortest(failing: &mut Vec<(Failure, Run)>, run: Run) {
+    let Some(last) = run.turns.last() else { return };
+        // Panics in different places are different bugs.
+        let same = |one: &Failure, other: &Failure| {
+            one.property == other.property && (one.property != NO_PANIC || one.place == other.place)
+        };
+        let Some(failure) = last
+            .failures
+            .iter()
+            // A deadlock in a state that breaks an invariant is that invariant's consequence.
+            .filter(|new| new.property != NO_DEADLOCK || last.failures.len() == 1)
+            .find(|new| !failing.iter().any(|(known, _)| same(known, new)))
+            .or(last.failures.first())
+        else {
+            return;
+        };
+        match failing.iter_mut().find(|(known, _)| same(known, failure)) {
+            Some((_, shortest)) if shortest.turns.len() > run.turns.len() => *shortest = run,
+            Some(_) => {}
+            None => failing.push((failure.clone(), run)),
+        }
 }

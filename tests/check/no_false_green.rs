@@ -1,0 +1,100 @@
+//! Checks that must not pass, although the search of the model finds nothing.
+
+use crate::project::{Project, actions, problem};
+
+const POOL: &str = "
+#[specula::state]
+pub struct Pool { used: u8 }
+
+#[specula::state]
+pub enum Amount { One, All }
+
+impl Pool {
+    pub fn new() -> Pool { Pool { used: 0 } }
+
+    #[specula::action(count in 1..=1)]
+    pub fn take(&mut self, count: u8) { if self.used < 20 { self.used += count } }
+
+    #[specula::action]
+    pub fn give(&mut self, amount: Amount) { self.used = match amount { Amount::One => self.used.saturating_sub(1), Amount::All => 0 } }
+
+    #[specula::invariant]
+    fn within_cap(&self) -> bool { self.used <= 20 }
+}
+";
+
+const MODEL: &str = r#"---- MODULE Pool ----
+EXTENDS Naturals
+VARIABLE used
+Init == used = 0
+Take(count) == used < 20 /\ used' = used + count
+Give(amount) == used' = IF amount = "One" /\ used > 0 THEN used - 1 ELSE 0
+Next == Take(1) \/ \E amount \in {"One", "All"} : Give(amount)
+WithinCap == used <= 20
+===="#;
+
+fn pool(extra: &str) -> Project {
+    let project = Project::library(&format!("{POOL}{extra}"));
+    project
+        .write("specula/pool/Pool.tla", MODEL)
+        .write("specula/pool/Pool.cfg", "INIT Init NEXT Next INVARIANT WithinCap");
+    project
+}
+
+#[test]
+fn a_step_that_the_model_lacks_is_found_at_the_far_end_and_stays_found() {
+    let project = pool("");
+    let report = project.check(0);
+    assert!(!report["not_covered"].to_string().contains("only samples"), "{report:#}");
+
+    project.edit("src/lib.rs", "self.used < 20", "self.used <= 20");
+    assert_eq!(actions(&project.check(1)["findings"][0]), ["take"; 21]);
+
+    project.write("specula/specula.toml", "runs = 0");
+    let report = project.check(1);
+    assert!(
+        problem(&report, "earlier-reproduction")["output"]
+            .as_str()
+            .unwrap()
+            .contains("invariant `within_cap` does not hold")
+    );
+}
+
+#[test]
+fn an_invariant_that_no_driver_can_evaluate_is_weak() {
+    let project =
+        pool("#[test] fn uses() { let mut pool = Pool::new(0); pool.take(1); pool.give(Amount::All) }");
+    project.edit(
+        "src/lib.rs",
+        "new() -> Pool { Pool { used: 0 } }",
+        "new(used: u8) -> Pool { Pool { used } }",
+    );
+    problem(&project.check(4), "invariant-never-ran");
+}
+
+#[test]
+fn a_test_that_breaks_an_invariant_beyond_the_bounds_is_reported() {
+    let project = pool("#[test] fn takes_many() { Pool::new().take(30) }");
+    let finding = &project.check(5)["findings"][0];
+    assert_eq!(
+        (&finding["property"], &finding["doubt"], actions(finding)),
+        (&"within_cap".into(), &"no_driver".into(), vec!["take"])
+    );
+}
+
+#[test]
+fn a_race_stays_red_when_an_access_moves_into_a_helper() {
+    let project = Project::example("lost-update-fixed");
+    project.edit(
+        "src/lib.rs",
+        "let mut row = self.row.lock().unwrap();\n        row.stored += 1;",
+        "let seen = self.stored();\n let mut row = self.row.lock().unwrap();\n row.stored = seen + 1;",
+    );
+    let report = project.check(2);
+    assert_eq!(
+        problem(&report, "not-atomic")["labels"][0]["location"]["line"],
+        project.line_of("src/lib.rs", "self.stored()")
+    );
+    project.edit("src/lib.rs", "specula::action", "specula::operation");
+    problem(&project.check(1), "unmarked-helper");
+}
