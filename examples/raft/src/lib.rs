@@ -26,11 +26,19 @@ pub struct Entry {
 #[specula::state]
 #[derive(Clone, Debug)]
 pub enum Body {
-    RequestVote { last_term: u8, length: usize },
+    RequestVote {
+        last_term: u8,
+        length: usize,
+    },
     Vote,
     /// The leader's whole log, which spares us the search for the point where two logs part.
-    Append { entries: Vec<Entry>, commit: usize },
-    Appended { length: usize },
+    Append {
+        entries: Vec<Entry>,
+        commit: usize,
+    },
+    Appended {
+        length: usize,
+    },
 }
 
 #[specula::state]

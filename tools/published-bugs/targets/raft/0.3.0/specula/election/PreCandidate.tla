@@ -1,0 +1,3 @@
+---- MODULE PreCandidate ----
+BecomePreCandidate(s) == [s EXCEPT !.state = "PreCandidate"]
+====
