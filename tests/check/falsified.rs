@@ -14,6 +14,8 @@ use crate::project::Project;
 
 /// Of a longer trace, so many events are drawn: each lie has the whole trace validated again.
 const EVENTS_A_TRACE: usize = 30;
+/// They are drawn from its start, since a thread that spins makes a trace of any length.
+const FIRST_EVENTS: usize = 150;
 
 #[derive(Clone, Copy, Debug)]
 enum Field {
@@ -145,8 +147,9 @@ fn lie_about(matcher: &mut Matcher<'_>, traces: &[Trace]) -> (usize, BTreeMap<Ex
         let honest = matcher.validate(trace);
         assert!(honest.rejection.is_none() && honest.error.is_none(), "{}: {honest:?}", trace.name);
         // What overlaps may be explained by another order; the matcher's own tests hold that against brute force.
-        let mut events: Vec<_> =
-            (0..trace.events.len()).filter(|at| overlapping(trace, *at).count() == 0).collect();
+        let mut events: Vec<_> = (0..trace.events.len().min(FIRST_EVENTS))
+            .filter(|at| overlapping(trace, *at).count() == 0)
+            .collect();
         while events.len() > EVENTS_A_TRACE {
             events.remove(random.below(events.len()));
         }

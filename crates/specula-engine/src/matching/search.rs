@@ -28,8 +28,8 @@ impl Position {
         let end = |at: &usize| events[*at].1.order[1];
         let mut candidates = self.passed_over.clone();
         let mut first_end = candidates.iter().map(end).min().unwrap_or(u64::MAX);
-        for at in self.next..events.len() {
-            if events[at].1.order[0] >= first_end && !candidates.is_empty() {
+        for (at, (_, event)) in events.iter().enumerate().skip(self.next) {
+            if event.order[0] >= first_end && !candidates.is_empty() {
                 break;
             }
             first_end = first_end.min(end(&at));
