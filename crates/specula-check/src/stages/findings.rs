@@ -12,7 +12,7 @@ use crate::report::{Binding, Doubt, Fallible, Finding, Location, Report, Status,
 pub(super) enum Suspect<'d> {
     /// The real code broke the property. `true` if the model pointed the way.
     Witnessed(&'d Driver, Box<Witness>, bool),
-    Unconfirmed(Suspicion),
+    Unconfirmed(Box<Suspicion>),
 }
 
 /// A violation in the model alone.
@@ -62,7 +62,7 @@ pub(super) fn add_from_tests(
         );
         let twin = case.subject.functions(&context.index).find(|function| same_name(&function.name, name));
         let Some(twin) = twin.filter(|_| !found.any(|property| same_name(property, name))) else { continue };
-        suspects.push(Suspect::Unconfirmed(Suspicion {
+        suspects.push(Suspect::Unconfirmed(Box::new(Suspicion {
             property: twin.name.clone(),
             doubt: Doubt::NoDriver,
             message: format!("{} breaks invariant `{}`, by the model's twin of it", crate::traces::describe(trace), twin.name),
@@ -71,7 +71,7 @@ pub(super) fn add_from_tests(
             steps: crate::traces::walk(trace, context.locator).map(|(step, _)| step).collect(),
             notes: vec!["no driver takes these steps: widen its domains and the model's, or list the test under `ignore_tests` in model.toml".to_owned()],
             trace: trace.clone(),
-        }));
+        })));
     }
 }
 
@@ -95,22 +95,20 @@ pub(super) fn conclude(
 ) -> Fallible<Finding> {
     let mut finding = match &suspect {
         Suspect::Witnessed(_, witness, by_model) => witnessed(context, subject, witness, *by_model),
-        Suspect::Unconfirmed(Suspicion {
-            property, doubt, message, location, start, steps, notes, ..
-        }) => Finding {
+        Suspect::Unconfirmed(suspicion) => Finding {
             id: String::new(),
             model: subject.name.clone(),
-            property: property.clone(),
+            property: suspicion.property.clone(),
             status: Status::Unconfirmed,
-            doubt: Some(*doubt),
-            message: message.clone(),
-            location: location.clone(),
-            start: start.clone(),
-            steps: steps.clone(),
+            doubt: Some(suspicion.doubt),
+            message: suspicion.message.clone(),
+            location: suspicion.location.clone(),
+            start: suspicion.start.clone(),
+            steps: suspicion.steps.clone(),
             level: None,
             consequence: None,
             repro: None,
-            notes: notes.clone(),
+            notes: suspicion.notes.clone(),
         },
     };
     // No line number goes in, so that the id survives edits elsewhere.

@@ -222,7 +222,7 @@ fn judge<'d>(
     match (&attempt.purpose, outcome) {
         (Purpose::Sample | Purpose::DeadEnd, _) if attempt.uncalled().is_some() => {}
         (Purpose::Violation(violation), _) => {
-            suspects.push(Suspect::Unconfirmed(suspicion(case, violation, &attempt)))
+            suspects.push(Suspect::Unconfirmed(Box::new(suspicion(case, violation, &attempt))))
         }
         (_, Some(ReplayOutcome::Diverged)) => {
             let Some((_, replay)) = &attempt.best else { return };
