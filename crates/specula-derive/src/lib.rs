@@ -4,14 +4,16 @@
 //! disjunct of an action, and each invariant a formula. What cannot be derived exactly is a [`Hole`].
 
 mod eval;
+mod fingerprint;
 mod model;
 mod program;
 mod term;
 mod types;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+pub use fingerprint::{fingerprint, written_name};
 use specula_source::index::{Function, Index, Location, StateType};
 
 #[derive(Clone, Copy)]
@@ -20,6 +22,15 @@ pub enum Driver<'i> {
     /// The text of a driver function that calls each action over its argument domains. Its model takes any
     /// arguments and starts from any state, so the traces of tests can be held against it too.
     Generated(&'i str),
+}
+
+/// The parts of a model that a person has written.
+#[derive(Default)]
+pub struct Written {
+    /// The files of the modules that define the operators.
+    pub modules: Vec<PathBuf>,
+    /// By function: the operator that stands for it.
+    pub operators: BTreeMap<String, String>,
 }
 
 pub struct Request<'i> {
@@ -33,6 +44,7 @@ pub struct Request<'i> {
     pub root: &'i Path,
     /// Limits that a person has set, by the names that [`Bound`] has.
     pub bounds: &'i BTreeMap<String, u64>,
+    pub written: &'i Written,
 }
 
 /// Code that the model does not describe. The paths that reach it are left out.
@@ -107,6 +119,13 @@ pub struct Derived {
     pub reached: BTreeSet<String>,
     /// Its actions are the code's own, with no driver's state in them, so the traces of tests fit it too.
     pub takes_any_call: bool,
+}
+
+impl Written {
+    /// A loader that finds the modules.
+    pub fn loader(&self) -> specula_tla::Loader {
+        self.modules.iter().filter_map(|module| module.parent()).fold(specula_tla::Loader::new(), specula_tla::Loader::search_path)
+    }
 }
 
 /// The index must have been read on this thread, since spans are kept by thread.

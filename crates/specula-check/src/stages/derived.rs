@@ -1,10 +1,10 @@
 //! Models that are derived from the code, one for each driver.
 
-use specula_derive::{Derived, Driver, Failure, Hole, Request};
+use specula_derive::{Derived, Driver, Failure, Hole, Request, Written, fingerprint, written_name};
 use specula_engine::{Host, Model, ModelOptions};
 use specula_source::index::{Function, Index, Role, TargetKind};
 use specula_source::signature::words;
-use specula_tla::Loader;
+
 use specula_trace::{Origin as TraceOrigin, Trace, same_name};
 
 use super::drivers::Source;
@@ -35,6 +35,11 @@ impl Subject {
         Ok(vec![self.derive(package, index, Driver::Generated(&generated.text), false)?])
     }
 
+    fn written_parts(&self) -> Written {
+        let operators = self.config.written.iter().map(|(function, part)| (function.clone(), part.operator.clone()));
+        Written { modules: self.parts.clone(), operators: operators.collect() }
+    }
+
     pub(super) fn without_driver(&self, package: &Package<'_>, index: &Index) -> Problem {
         let message = format!("`{}` has no driver, so no model of it can be derived", self.name);
         let location = self.root_type(index).map(|state| package.project.locator.source(&state.location));
@@ -57,7 +62,7 @@ impl Subject {
         };
         let state = self.root_type(index);
         let request =
-            Request { index, name: &name, state, driver, root: locator.root(), bounds: &self.config.bounds };
+            Request { index, name: &name, state, driver, root: locator.root(), bounds: &self.config.bounds, written: &self.written_parts() };
         let problem = |verdict, code, message: String, hole: Hole| {
             Problem::new(verdict, code, message).at(locator.source(&hole.location)).note(hole.reason)
         };
@@ -87,7 +92,10 @@ impl Subject {
         let cfg = root.with_extension("cfg");
         files::write(&root, &derived.module)?;
         files::write(&cfg, &derived.cfg)?;
-        let loader = Loader::new().overlay(&root, &derived.module).overlay(&cfg, &derived.cfg);
+for part in &self.parts {
+    files::write(&root.with_file_name(part.file_name().unwrap_or_default()), &files::read(part)?)?;
+}
+        let loader = self.written_parts().loader().overlay(&root, &derived.module).overlay(&cfg, &derived.cfg);
         let (spec, config) = loader.load_model(&root, &cfg).map_err(|error| {
             let problems =
                 error.diagnostics.iter().map(|diagnostic| locator.diagnostic(&error.sources, diagnostic));
@@ -97,7 +105,7 @@ impl Subject {
         let sources = spec.sources.clone();
         let model = Model::new(spec, &config, ModelOptions { actions, host: Host::default() })
             .map_err(|error| locator.diagnostic(&sources, &error.to_diagnostic()))?;
-        Ok(Loaded { derived: Some(derived), ..Loaded::new(model, Origin::Derived) })
+        Ok(Loaded { derived: Some(derived), ..Loaded::new(model, if self.config.written.is_empty() { Origin::Derived } else { Origin::Mixed }) })
     }
 }
 
@@ -127,6 +135,27 @@ pub(super) fn as_modelled(trace: &Trace) -> Trace {
         trace.events.truncate(at);
     }
     trace
+}
+
+/// A written part stands for the code as it was. Once that changes, a person must look again.
+pub(super) fn list_stale_parts(context: &Context<'_>, subject: &Subject, report: &mut Report) {
+    let index = &context.index;
+    for (name, part) in &subject.config.written {
+        let Some(function) = index.functions.iter().find(|function| written_name(function) == *name) else {
+            match part.hash {
+                Some(_) => report.problems.push(Problem::new(Verdict::Disagreement, "stale-part", format!("`{}` stands for `{name}`, which is gone", part.operator))),
+                None => report.uncovered(format!("`{name}` is another crate's, so only traces tie `{}` to it", part.operator)),
+            }
+            continue;
+        };
+        let hash = fingerprint(index, function);
+        if part.hash.as_ref() != Some(&hash) {
+            let state = if part.hash.is_some() { "has changed since" } else { "has no hash from when" };
+            let problem = Problem::new(Verdict::Disagreement, "stale-part", format!("`{name}` {state} `{}` was written for it", part.operator));
+            let help = format!("see that the operator does what the code does, then put `hash = \"{hash}\"` in model.toml");
+            report.problems.push(problem.at(context.locator.source(&function.location)).help(help));
+        }
+    }
 }
 
 pub(super) fn list_holes(context: &Context<'_>, derived: &Derived, report: &mut Report) {

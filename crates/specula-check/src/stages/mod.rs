@@ -162,7 +162,8 @@ fn check_derived<'d>(
     if drivers.is_empty() {
         return Err(subject.without_driver(context.package, &context.index).into());
     }
-    let mut models = Vec::new();
+    derived::list_stale_parts(context, subject, report);
+let mut models = Vec::new();
     for driver in drivers {
         let loaded = derived::load(context, subject, &driver.source, drivers.len() > 1)?;
         let takes_any_call = loaded.derived.as_ref().is_some_and(|derived| derived.takes_any_call);

@@ -39,6 +39,8 @@ pub struct Subject {
     /// The root module of a written model.
     written: Option<PathBuf>,
     pub config: ModelConfig,
+    /// The modules beside a model.toml that configures a derived model.
+    pub(super) parts: Vec<PathBuf>,
 }
 
 pub struct Loaded {
@@ -92,6 +94,7 @@ impl Subject {
                     types: Some(inner),
                     written: None,
                     config: ModelConfig::default(),
+parts: Vec::new(),
                 });
             }
         }
@@ -101,6 +104,7 @@ impl Subject {
                 types: None,
                 written: None,
                 config: ModelConfig::default(),
+parts: Vec::new(),
             }),
             [only] if only.written.is_none() => only.types = None,
             _ => {}
@@ -156,9 +160,11 @@ impl Subject {
         // A folder with no cfg only configures the derived model.
         let written =
             (config.module.is_some() || !configured.is_empty()).then(|| folder.join(format!("{name}.tla")));
-        let types = types.or(namesake.filter(|_| written.is_none()).map(|state| vec![state.name.clone()]));
+        let mut parts = files::entries(folder)?;
+parts.retain(|file| written.is_none() && file.extension().is_some_and(|end| end == "tla"));
+let types = types.or(namesake.filter(|_| written.is_none()).map(|state| vec![state.name.clone()]));
         let name = namesake.filter(|_| written.is_none()).map_or(name, |state| state.name.clone());
-        Ok(Subject { name, types: types.map(|types| with_inner_types(index, types)), written, config })
+        Ok(Subject { name, types: types.map(|types| with_inner_types(index, types)), written, config, parts })
     }
 
     /// The written model, or else the first that can be derived without a build.

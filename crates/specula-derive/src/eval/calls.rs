@@ -163,12 +163,7 @@ impl<'a> Machine<'a> {
                 Some(first) => (self.type_of(first), name),
                 None => (self.open_type(path, 9), name),
             },
-            _ => {
-                return self.hole(format!(
-                    "`{}` is not in this package, and the model has no description of it",
-                    shown(path)
-                ));
-            }
+            _ => return self.foreign_call(path, &args),
         };
         if self.types.kind(&ty).is_none() {
             return Ok(super::opaque(ty, "a value whose type could not be inferred; write the type out"));
@@ -374,7 +369,10 @@ impl<'a> Machine<'a> {
                     }
                 }
                 let value = machine.as_step(function, &|machine| {
-                    machine.returning(|machine| machine.block(function.body))
+                    match machine.operator_for(&function) {
+    Some(operator) => machine.written_body(function, operator),
+    None => machine.returning(|machine| machine.block(function.body)),
+}
                 })?;
                 Ok(match &function.signature.output {
                     ReturnType::Type(_, declared) if !is_generator => machine.coerce(value, declared),

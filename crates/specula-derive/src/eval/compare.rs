@@ -35,9 +35,6 @@ impl<'a> Machine<'a> {
         }
         self.expect(&right, &ty);
         let (one, other) = (self.known(&left)?, self.known(&right)?);
-        if !self.has_plain_equality(&ty) && !one.is_literal() && !other.is_literal() {
-            return self.hole("a comparison of values that hold a type with a `PartialEq` of its own, or one that the model cannot hold");
-        }
         match (&left, &right) {
             (Value::Parts(_, variant, parts), subject) | (subject, Value::Parts(_, variant, parts))
                 if parts.is_empty() && self.adt_of(&ty).is_some() =>
@@ -45,7 +42,7 @@ impl<'a> Machine<'a> {
                 self.is_variant(subject, *variant)
             }
             _ if self.has_plain_equality(&ty) => Ok(one.equals(&other)),
-            _ => self.hole("a comparison of values that hold a type with a `PartialEq` of its own"),
+            _ => self.hole("a comparison of values that hold a type with a `PartialEq` of its own, or one that the model cannot hold"),
         }
     }
 

@@ -20,6 +20,7 @@ mod steps;
 mod summary;
 mod typing;
 mod value;
+mod written;
 
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;

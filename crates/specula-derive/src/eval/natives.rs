@@ -82,10 +82,7 @@ impl<'a> Machine<'a> {
                 Kind::Int(Width { bits: 32, is_signed: false }).ty(),
             ),
             ("is_within", [value]) => {
-                let is_typed = !self
-                    .types
-                    .peek(&self.type_of(value))
-                    .is_some_and(|kind| Some(kind) == self.types.peek(ty));
+                let is_typed = self.types.peek(&self.type_of(value)) != self.types.peek(ty);
                 let (number, width) =
                     (if is_typed { self.integer(value)? } else { self.known(value)? }, self.width_of(ty)?);
                 boolean(self.in_range(&number, width))
@@ -147,6 +144,11 @@ impl<'a> Machine<'a> {
                 } else {
                     Value::Data(self.exact(&operation, &one, &other, width), ty)
                 }
+            }
+            ("sum_fits", [sum]) => {
+                let (term, width) = (self.known(sum)?, self.width_of(&self.type_of(sum))?);
+                self.state.facts.limit(&term, (0, i128::MAX));
+                boolean(self.in_range(&term, width))
             }
             ("wrap", [value]) => {
                 let (number, width) = (self.known(value)?, self.width_of(&self.type_of(value))?);

@@ -121,6 +121,12 @@ impl<'a> Machine<'a> {
 
     fn structure_of(&mut self, pattern: &'a Pat, place: &Place) -> Flow<'a, (Term, Vec<(&'a Pat, Place)>)> {
         let subject = self.read(place);
+        if let Pat::Tuple(it) = pattern
+            && !it.elems.iter().any(|element| matches!(element, Pat::Rest(_)))
+        {
+            let elements: Vec<_> = it.elems.iter().map(|element| self.open_type(element, 4)).collect();
+            self.expect(&subject, &Kind::Tuple.of(elements));
+        }
         let positional = |patterns: Vec<&'a Pat>, variant: usize, count: usize| {
             let rest =
                 patterns.iter().position(|pattern| matches!(pattern, Pat::Rest(_))).unwrap_or(usize::MAX);

@@ -14,7 +14,7 @@ use specula_source::signature::{Receiver, parameters};
 
 use super::explore::Work;
 use super::{
-    Access, Code, Flow, Frame, Jump, Machine, Place, Points, Role, Step, Stop, Value, boolean, unit,
+    Access, Code, Condition, Flow, Frame, Jump, Machine, Place, Points, Role, Step, Stop, Value, boolean, unit,
 };
 use crate::program::{Function, address, name_of};
 use crate::term::{Binder, Head, Name, Term};
@@ -27,6 +27,8 @@ pub(crate) struct Event {
     pub location: Location,
     pub args: Vec<(Name, Option<Term>)>,
     pub instance: Option<Term>,
+    /// How many picks the turn had made when it began, that of the actor among them.
+    pub earlier_picks: usize,
     /// `Some(None)` for a result that the model cannot give.
     pub result: Option<Option<Term>>,
     /// The operation that it is a part of.
@@ -120,6 +122,12 @@ impl<'a> Machine<'a> {
         }
     }
 
+    /// Whether the turn's step is over, and only the driver's own code runs.
+    pub(super) fn is_after_step(&self) -> bool {
+        let turn = &self.state.turn;
+        turn.event.is_some() && !turn.is_atomic && (turn.operations.is_empty() || turn.event.as_ref().is_some_and(|event| event.operation.is_none()))
+    }
+
     fn takes_steps(&self) -> bool {
         !self.scheduling.is_setting_up && !self.scheduling.is_observing && !self.state.turn.is_atomic
     }
@@ -142,11 +150,14 @@ impl<'a> Machine<'a> {
         self.state.turn.is_spent = true;
         if !name.is_empty() {
             let args = self.state.turn.entered.take().unwrap_or_default();
+let picks = self.state.conditions.iter().filter(|condition| matches!(condition, Condition::Picks(..)));
+let earlier_picks = picks.count() + usize::from(self.scheduling.actor.is_some());
             self.state.turn.event = Some(Event {
                 name: name.into(),
                 location: self.location(),
                 args,
                 instance: None,
+earlier_picks,
                 result: None,
                 operation,
             });

@@ -107,7 +107,7 @@ impl Iterator {
         } else {
             // It only grows, so it overflows on the way exactly if it does in the end.
             for item in self { total = native::exact("add", total, native::same::<S>(item)); }
-            assert!(native::is_within::<S>(total), "attempt to add with overflow");
+            assert!(native::sum_fits(total), "attempt to add with overflow");
         }
         total
     }

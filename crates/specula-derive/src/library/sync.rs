@@ -118,12 +118,12 @@ struct WaitTimeoutResult(bool);
 impl WaitTimeoutResult { const fn timed_out(&self) -> bool { self.0 } }
 
 // Only whether a wait has a time limit matters.
-struct Duration;
+struct Duration { length: f64 }
 
 impl Duration {
-    const fn from_secs(_: u64) -> Duration { Duration }
-    const fn from_millis(_: u64) -> Duration { Duration }
-    const fn from_micros(_: u64) -> Duration { Duration }
+    const fn from_secs(_: u64) -> Duration { Duration { length: 0.0 } }
+    const fn from_millis(_: u64) -> Duration { Duration { length: 0.0 } }
+    const fn from_micros(_: u64) -> Duration { Duration { length: 0.0 } }
 }
 
 impl Condvar {

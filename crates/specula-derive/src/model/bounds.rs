@@ -204,7 +204,10 @@ impl Probe<'_> {
     /// A model that does not load is reported by whoever loads it next.
     fn explore(&self, bounds: &[Bound]) -> Option<(specula_engine::Model, Outcome)> {
         let derived = self.write(bounds, true);
-        let (spec, config) = specula_tla::load_text(&derived.module, &derived.cfg).ok()?;
+        let root = self.request.root.join(&derived.name).with_extension("tla");
+        let cfg = root.with_extension("cfg");
+        let loader = self.request.written.loader().overlay(&root, &derived.module).overlay(&cfg, &derived.cfg);
+        let (spec, config) = loader.load_model(&root, &cfg).ok()?;
         let model = specula_engine::Model::new(spec, &config, ModelOptions::default()).ok()?;
         let options = CheckOptions { max_states: Some(SMALL), ..CheckOptions::default() };
         let outcome = specula_engine::check(&model, &options, &mut |_| {}, &AtomicBool::new(false));

@@ -85,7 +85,7 @@ fn variable(name: &str) -> Term {
 
 pub(crate) fn derive(request: &Request<'_>) -> Result<Derived, Failure> {
     let storage = Storage::default();
-    let mut program = Program::new(request.index, &storage);
+    let mut program = Program::new(request.index, &request.written.operators, &storage);
     let driver = match request.driver {
         Driver::Declared(function) => program.function(function),
         Driver::Generated(text) => request.state.and_then(|state| program.add_driver(text, state.module)),

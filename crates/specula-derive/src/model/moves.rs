@@ -213,7 +213,7 @@ fn tidied(conditions: &[Condition]) -> Vec<Condition> {
             tidy.push(condition.clone());
             continue;
         };
-        let test = facts.refine(test);
+        let test = facts.refine(&facts.simplify(test));
         let parts = if *test.head() == Head::And { test.args() } else { std::slice::from_ref(&test) };
         tidy.extend(parts.iter().filter(|part| part.as_bool() != Some(true)).cloned().map(Condition::Holds));
         facts.assume(&test);

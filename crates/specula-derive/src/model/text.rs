@@ -69,6 +69,9 @@ pub(super) fn write(request: &Request<'_>, model: &Model, extras: &Extras) -> De
         body: String::new(),
         next: Vec::new(),
     };
+    let modules: Vec<_> = request.written.modules.iter().filter_map(|module| module.file_stem()?.to_str()).collect();
+    modules.iter().copied().chain(request.written.operators.values().map(String::as_str)).for_each(|name| _ = writer.printer.reserve(name));
+    let extended: String = modules.iter().flat_map(|module| [", ", module]).collect();
     let name = writer.printer.module_name(&camel_case(request.name));
     let declared = writer.declare_variables();
     let mut names: Vec<&Name> = Vec::new();
@@ -99,7 +102,7 @@ pub(super) fn write(request: &Request<'_>, model: &Model, extras: &Extras) -> De
     );
     _ = write!(
         module,
-        "EXTENDS Integers, Sequences, FiniteSets, TLC\n\nVARIABLES {declared}\nvars == <<{declared}>>\n\n"
+        "EXTENDS Integers, Sequences, FiniteSets, TLC{extended}\n\nVARIABLES {declared}\nvars == <<{declared}>>\n\n"
     );
     writer.printer.helper_definitions().iter().for_each(|helper| _ = write!(module, "{helper}\n\n"));
     if !writer.printer.constant_definitions().is_empty() {
@@ -249,9 +252,10 @@ impl Writer<'_> {
             |at: &usize| paths.iter().all(|path| path.conditions.get(*at) == paths[0].conditions.get(*at));
         let common = (0..paths[0].conditions.len()).take_while(is_common);
         // What all paths pick at first is the driver's choice, and is made in `Next`.
+        let is_pick = |at: &usize| matches!(paths[0].conditions[*at], Condition::Picks(..));
+        let before_step = paths.iter().filter_map(|path| Some(path.event.as_ref()?.earlier_picks)).min().unwrap_or(usize::MAX);
         let offered = common
-            .filter(|at| matches!(paths[0].conditions[*at], Condition::Picks(..)))
-            .last()
+            .filter(is_pick).take(before_step).last()
             .map_or(0, |last| last + 1);
         let outer = self.printer.enter();
         let (mut parameters, mut offer) = (Vec::new(), Vec::new());

@@ -3,7 +3,7 @@
 mod resolve;
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use quote::ToTokens;
@@ -143,6 +143,8 @@ pub(crate) struct Impl<'a> {
 
 pub(crate) struct Program<'a> {
     pub index: &'a Index,
+    /// By function: the operator that a person has written for it.
+    pub written: &'a BTreeMap<String, String>,
     /// The scope of a driver that stands in no file.
     pub generated: Option<usize>,
     pub adts: Vec<Adt<'a>>,
@@ -157,12 +159,13 @@ pub(crate) struct Program<'a> {
 }
 
 impl<'a> Program<'a> {
-    pub(crate) fn new(index: &'a Index, storage: &'a Storage) -> Program<'a> {
+    pub(crate) fn new(index: &'a Index, written: &'a BTreeMap<String, String>, storage: &'a Storage) -> Program<'a> {
         let modules =
             (0..index.modules.len()).map(|module| Scope { module: Some(module), ..Scope::default() });
         let mut program = Program {
             index,
-            generated: None,
+            written,
+generated: None,
             adts: Vec::new(),
             impls: Vec::new(),
             members: HashMap::new(),

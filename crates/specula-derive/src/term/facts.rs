@@ -151,6 +151,10 @@ impl Facts {
         }
     }
 
+    fn is_apart(&self, one: &Term, other: &Term) -> bool {
+        [one.equals(other), other.equals(one)].iter().any(|same| self.decide(same) == Some(false))
+    }
+
     /// The term, simplified throughout by what is known.
     pub(crate) fn simplify(&self, term: &Term) -> Term {
         term.rewritten(&mut |part| {
@@ -162,6 +166,10 @@ impl Facts {
             match part.view() {
                 _ if part.0.free != 0 => part,
                 (Head::If, _) => self.resolve(&part),
+(Head::Index, [function, key]) => match function.view() {
+    (Head::Except | Head::Call("Put"), [inner, changed, _]) if self.is_apart(changed, key) => inner.at(key),
+    _ => part,
+},
                 (Head::Union, [set, items]) if has_only(set, items) == Some(true) => set.clone(),
                 (Head::Minus, [set, items]) if has_only(set, items) == Some(false) => set.clone(),
                 (Head::Call("Without"), [map, keys]) if has_only(&map.domain(), keys) == Some(false) => {

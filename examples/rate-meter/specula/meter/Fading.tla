@@ -1,0 +1,5 @@
+---- MODULE Fading ----
+EXTENDS Naturals
+
+Faded(load) == (load * 3) \div 4
+====
