@@ -5,6 +5,7 @@ mod project;
 mod async_pool;
 mod bounded_queue;
 mod commands;
+mod derived;
 mod embassy;
 mod falsified;
 mod lost_update;

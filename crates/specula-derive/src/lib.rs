@@ -7,6 +7,7 @@ mod eval;
 mod fingerprint;
 mod model;
 mod program;
+mod survey;
 mod term;
 mod types;
 
@@ -15,6 +16,10 @@ use std::path::{Path, PathBuf};
 
 pub use fingerprint::{fingerprint, written_name};
 use specula_source::index::{Function, Index, Location, StateType};
+pub use survey::survey;
+
+/// The step of a thread's turn that leaves no event in a trace.
+pub const UNSEEN: &str = "unseen_turn";
 
 #[derive(Clone, Copy)]
 pub enum Driver<'i> {
@@ -119,12 +124,17 @@ pub struct Derived {
     pub reached: BTreeSet<String>,
     /// Its actions are the code's own, with no driver's state in them, so the traces of tests fit it too.
     pub takes_any_call: bool,
+    /// A trace shows all of its state, so none can change unnoticed between two steps of a test.
+    pub is_fully_recorded: bool,
 }
 
 impl Written {
     /// A loader that finds the modules.
     pub fn loader(&self) -> specula_tla::Loader {
-        self.modules.iter().filter_map(|module| module.parent()).fold(specula_tla::Loader::new(), specula_tla::Loader::search_path)
+        self.modules
+            .iter()
+            .filter_map(|module| module.parent())
+            .fold(specula_tla::Loader::new(), specula_tla::Loader::search_path)
     }
 }
 

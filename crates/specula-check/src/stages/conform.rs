@@ -102,6 +102,13 @@ pub(super) fn validate(case: &mut Case<'_, '_>, traces: &[&Trace], report: &mut 
         }));
         error = error.or(validation.error.map(|(event, error)| (trace, event, error)));
         let Some(rejection) = validation.rejection else { continue };
+        if trace.origin == Origin::Test
+            && case.loaded.derived.as_ref().is_some_and(|derived| !derived.is_fully_recorded)
+        {
+            let text = "followed only in part: unmarked code may have set state that traces do not show";
+            remarks.entry(text.to_owned()).or_default().push(describe(trace));
+            continue;
+        }
         let event = rejection.event.map(|event| &trace.events[event]);
         // A marked step that the model lacks is reported as that.
         if event.is_some_and(|event| {

@@ -36,7 +36,8 @@ impl Subject {
     }
 
     fn written_parts(&self) -> Written {
-        let operators = self.config.written.iter().map(|(function, part)| (function.clone(), part.operator.clone()));
+        let operators =
+            self.config.written.iter().map(|(function, part)| (function.clone(), part.operator.clone()));
         Written { modules: self.parts.clone(), operators: operators.collect() }
     }
 
@@ -61,8 +62,15 @@ impl Subject {
             _ => self.name.clone(),
         };
         let state = self.root_type(index);
-        let request =
-            Request { index, name: &name, state, driver, root: locator.root(), bounds: &self.config.bounds, written: &self.written_parts() };
+        let request = Request {
+            index,
+            name: &name,
+            state,
+            driver,
+            root: locator.root(),
+            bounds: &self.config.bounds,
+            written: &self.written_parts(),
+        };
         let problem = |verdict, code, message: String, hole: Hole| {
             Problem::new(verdict, code, message).at(locator.source(&hole.location)).note(hole.reason)
         };
@@ -92,10 +100,11 @@ impl Subject {
         let cfg = root.with_extension("cfg");
         files::write(&root, &derived.module)?;
         files::write(&cfg, &derived.cfg)?;
-for part in &self.parts {
-    files::write(&root.with_file_name(part.file_name().unwrap_or_default()), &files::read(part)?)?;
-}
-        let loader = self.written_parts().loader().overlay(&root, &derived.module).overlay(&cfg, &derived.cfg);
+        for part in &self.parts {
+            files::write(&root.with_file_name(part.file_name().unwrap_or_default()), &files::read(part)?)?;
+        }
+        let loader =
+            self.written_parts().loader().overlay(&root, &derived.module).overlay(&cfg, &derived.cfg);
         let (spec, config) = loader.load_model(&root, &cfg).map_err(|error| {
             let problems =
                 error.diagnostics.iter().map(|diagnostic| locator.diagnostic(&error.sources, diagnostic));
@@ -103,9 +112,15 @@ for part in &self.parts {
         })?;
         let actions = derived.steps.iter().filter_map(|step| spec.lookup(&step.operator)).collect();
         let sources = spec.sources.clone();
+        let unseen = derived.steps.iter().filter(|step| step.name == specula_derive::UNSEEN);
+        let hidden = unseen.filter_map(|step| spec.lookup(&step.operator)).collect();
         let model = Model::new(spec, &config, ModelOptions { actions, host: Host::default() })
             .map_err(|error| locator.diagnostic(&sources, &error.to_diagnostic()))?;
-        Ok(Loaded { derived: Some(derived), ..Loaded::new(model, if self.config.written.is_empty() { Origin::Derived } else { Origin::Mixed }) })
+        Ok(Loaded {
+            derived: Some(derived),
+            hidden,
+            ..Loaded::new(model, if self.config.written.is_empty() { Origin::Derived } else { Origin::Mixed })
+        })
     }
 }
 
@@ -124,16 +139,13 @@ pub(super) fn load(
         .load_derived(context.package, subject.derive(context.package, &context.index, driver, has_siblings)?)
 }
 
-/// A derived model has one step for each of a driver's moves, named after its last event. It also has no state
-/// after a panic.
+/// A derived model has one step for each of a driver's moves, named after its last event.
 pub(super) fn as_modelled(trace: &Trace) -> Trace {
     let mut trace = trace.clone();
     if trace.origin != TraceOrigin::Test {
         trace.events.retain(|event| !event.after.is_empty() || event.panicked);
     }
-    if let Some(at) = trace.events.iter().position(|event| event.panicked) {
-        trace.events.truncate(at);
-    }
+
     trace
 }
 
@@ -143,16 +155,29 @@ pub(super) fn list_stale_parts(context: &Context<'_>, subject: &Subject, report:
     for (name, part) in &subject.config.written {
         let Some(function) = index.functions.iter().find(|function| written_name(function) == *name) else {
             match part.hash {
-                Some(_) => report.problems.push(Problem::new(Verdict::Disagreement, "stale-part", format!("`{}` stands for `{name}`, which is gone", part.operator))),
-                None => report.uncovered(format!("`{name}` is another crate's, so only traces tie `{}` to it", part.operator)),
+                Some(_) => report.problems.push(Problem::new(
+                    Verdict::Disagreement,
+                    "stale-part",
+                    format!("`{}` stands for `{name}`, which is gone", part.operator),
+                )),
+                None => report.uncovered(format!(
+                    "`{name}` is another crate's, so only traces tie `{}` to it",
+                    part.operator
+                )),
             }
             continue;
         };
         let hash = fingerprint(index, function);
         if part.hash.as_ref() != Some(&hash) {
             let state = if part.hash.is_some() { "has changed since" } else { "has no hash from when" };
-            let problem = Problem::new(Verdict::Disagreement, "stale-part", format!("`{name}` {state} `{}` was written for it", part.operator));
-            let help = format!("see that the operator does what the code does, then put `hash = \"{hash}\"` in model.toml");
+            let problem = Problem::new(
+                Verdict::Disagreement,
+                "stale-part",
+                format!("`{name}` {state} `{}` was written for it", part.operator),
+            );
+            let help = format!(
+                "see that the operator does what the code does, then put `hash = \"{hash}\"` in model.toml"
+            );
             report.problems.push(problem.at(context.locator.source(&function.location)).help(help));
         }
     }

@@ -163,7 +163,7 @@ fn check_derived<'d>(
         return Err(subject.without_driver(context.package, &context.index).into());
     }
     derived::list_stale_parts(context, subject, report);
-let mut models = Vec::new();
+    let mut models = Vec::new();
     for driver in drivers {
         let loaded = derived::load(context, subject, &driver.source, drivers.len() > 1)?;
         let takes_any_call = loaded.derived.as_ref().is_some_and(|derived| derived.takes_any_call);

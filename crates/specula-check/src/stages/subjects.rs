@@ -94,7 +94,7 @@ impl Subject {
                     types: Some(inner),
                     written: None,
                     config: ModelConfig::default(),
-parts: Vec::new(),
+                    parts: Vec::new(),
                 });
             }
         }
@@ -104,7 +104,7 @@ parts: Vec::new(),
                 types: None,
                 written: None,
                 config: ModelConfig::default(),
-parts: Vec::new(),
+                parts: Vec::new(),
             }),
             [only] if only.written.is_none() => only.types = None,
             _ => {}
@@ -161,8 +161,8 @@ parts: Vec::new(),
         let written =
             (config.module.is_some() || !configured.is_empty()).then(|| folder.join(format!("{name}.tla")));
         let mut parts = files::entries(folder)?;
-parts.retain(|file| written.is_none() && file.extension().is_some_and(|end| end == "tla"));
-let types = types.or(namesake.filter(|_| written.is_none()).map(|state| vec![state.name.clone()]));
+        parts.retain(|file| written.is_none() && file.extension().is_some_and(|end| end == "tla"));
+        let types = types.or(namesake.filter(|_| written.is_none()).map(|state| vec![state.name.clone()]));
         let name = namesake.filter(|_| written.is_none()).map_or(name, |state| state.name.clone());
         Ok(Subject { name, types: types.map(|types| with_inner_types(index, types)), written, config, parts })
     }

@@ -158,7 +158,7 @@ impl<'a> Machine<'a> {
 
     fn visit(&mut self, syntax: &'a dyn quote::ToTokens) {
         if self.is_users() && !self.is_after_step() {
- let line = (self.frame.scope, self.program.location(self.frame.scope, syntax).line());
+            let line = (self.frame.scope, self.program.location(self.frame.scope, syntax).line());
             self.state.lines.retain(|earlier| *earlier != line);
             self.state.lines.push(line);
         }

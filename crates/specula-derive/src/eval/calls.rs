@@ -10,7 +10,7 @@ use super::typing::angled;
 use super::{Code, Flow, Frame, Jump, Machine, Place, Role, Value, shown, unit};
 use crate::program::{Constant, Definition, Function, LIBRARY_SCOPE, Resolved, address, name_of};
 use crate::term::{Head, Term};
-use crate::types::{Kind, Ty};
+use crate::types::{Kind, Ty, Width};
 
 /// Calls that nest deeper than this are taken for a recursion that the arguments do not end.
 const MAX_ROUTE: usize = 64;
@@ -324,6 +324,35 @@ impl<'a> Machine<'a> {
         }
     }
 
+    /// Calls a function with arguments about which only their types are known. Each type parameter is `u8`.
+    pub(crate) fn call_with_anything(&mut self, function: Function<'a>) -> Flow<'a> {
+        let bytes = vec![Kind::Int(Width { bits: 8, is_signed: false }).ty(); 8];
+        let (frame, args) = self.in_frame(self.fresh_frame(function.scope, 0), |machine| {
+            if let Some(block) = function.owner.map(|owner| machine.program.impls[owner].syntax) {
+                machine.add_generics(&block.generics, &bytes);
+                let ty = machine.lower(&block.self_ty);
+                machine.set_self_type(&ty);
+            }
+            let frame = machine.frame.clone();
+            machine.add_generics(&function.signature.generics, &bytes);
+            let argument = |(at, input): (usize, &FnArg)| {
+                let declared = match input {
+                    FnArg::Receiver(receiver) => &*receiver.ty,
+                    FnArg::Typed(typed) => &*typed.ty,
+                };
+                let ty = machine.lower(declared);
+                let value = machine.data(Term::argument(&format!("argument{at}")), ty);
+                if let Type::Reference(_) = declared {
+                    Value::Ref(machine.allocate("argument", Role::Mutable, value))
+                } else {
+                    value
+                }
+            };
+            (frame, function.signature.inputs.iter().enumerate().map(argument).collect())
+        });
+        self.invoke(function, frame, &bytes, args)
+    }
+
     /// The value as one of the declared type: a shared reference needs no place, and a smart pointer gives way.
     fn coerce(&mut self, mut value: Value<'a>, declared: &Type) -> Value<'a> {
         if let Type::Infer(_) = declared {
@@ -368,11 +397,9 @@ impl<'a> Machine<'a> {
                         FnArg::Typed(input) => machine.bind_value(&input.pat, arg)?,
                     }
                 }
-                let value = machine.as_step(function, &|machine| {
-                    match machine.operator_for(&function) {
-    Some(operator) => machine.written_body(function, operator),
-    None => machine.returning(|machine| machine.block(function.body)),
-}
+                let value = machine.as_step(function, &|machine| match machine.operator_for(&function) {
+                    Some(operator) => machine.written_body(function, operator),
+                    None => machine.returning(|machine| machine.block(function.body)),
                 })?;
                 Ok(match &function.signature.output {
                     ReturnType::Type(_, declared) if !is_generator => machine.coerce(value, declared),

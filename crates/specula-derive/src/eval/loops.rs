@@ -2,6 +2,7 @@
 //!
 //! An iterator is a library function that yields, so every loop comes down to one over numbers or over a set.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
 use syn::{Block, Expr};
@@ -158,7 +159,10 @@ impl<'a> Machine<'a> {
             };
         };
         for (round, element) in elements.iter().enumerate() {
-            self.route.push(round);
+            // What is left to do is a part of the program counter.
+            let mut rest = DefaultHasher::new();
+            elements[round..].iter().take(UNROLLED[0] as usize).for_each(|element| element.hash(&mut rest));
+            self.route.push(rest.finish() as usize);
             let flow = self.joined(&|machine| sink(machine, machine.item(source, element)).map(|_| unit()));
             self.route.pop();
             flow?;

@@ -57,7 +57,11 @@ impl<'a> Machine<'a> {
             BinOp::Le(_) => self.at_most(left, right)?,
             BinOp::Ge(_) => self.at_most(right, left)?,
             _ => {
-                return self.arithmetic(arithmetic_name(&binary.op).map_or("", |(name, _)| name), left, right);
+                return self.arithmetic(
+                    arithmetic_name(&binary.op).map_or("", |(name, _)| name),
+                    left,
+                    right,
+                );
             }
         }))
     }

@@ -14,7 +14,8 @@ use specula_source::signature::{Receiver, parameters};
 
 use super::explore::Work;
 use super::{
-    Access, Code, Condition, Flow, Frame, Jump, Machine, Place, Points, Role, Step, Stop, Value, boolean, unit,
+    Access, Code, Condition, Flow, Frame, Jump, Machine, Place, Points, Role, Step, Stop, Value, boolean,
+    unit,
 };
 use crate::program::{Function, address, name_of};
 use crate::term::{Binder, Head, Name, Term};
@@ -84,6 +85,8 @@ pub(crate) struct Scheduling<'a> {
     pub is_observing: bool,
     /// The names of the actions and regions that have been run.
     pub reached: BTreeSet<String>,
+    /// Some call is recorded in parts.
+    pub has_parts: bool,
 }
 
 /// The variable that maps each actor to the locks that it holds between turns.
@@ -125,7 +128,10 @@ impl<'a> Machine<'a> {
     /// Whether the turn's step is over, and only the driver's own code runs.
     pub(super) fn is_after_step(&self) -> bool {
         let turn = &self.state.turn;
-        turn.event.is_some() && !turn.is_atomic && (turn.operations.is_empty() || turn.event.as_ref().is_some_and(|event| event.operation.is_none()))
+        turn.event.is_some()
+            && !turn.is_atomic
+            && (turn.operations.is_empty()
+                || turn.event.as_ref().is_some_and(|event| event.operation.is_none()))
     }
 
     fn takes_steps(&self) -> bool {
@@ -150,14 +156,15 @@ impl<'a> Machine<'a> {
         self.state.turn.is_spent = true;
         if !name.is_empty() {
             let args = self.state.turn.entered.take().unwrap_or_default();
-let picks = self.state.conditions.iter().filter(|condition| matches!(condition, Condition::Picks(..)));
-let earlier_picks = picks.count() + usize::from(self.scheduling.actor.is_some());
+            let picks =
+                self.state.conditions.iter().filter(|condition| matches!(condition, Condition::Picks(..)));
+            let earlier_picks = picks.count() + usize::from(self.scheduling.actor.is_some());
             self.state.turn.event = Some(Event {
                 name: name.into(),
                 location: self.location(),
                 args,
                 instance: None,
-earlier_picks,
+                earlier_picks,
                 result: None,
                 operation,
             });
@@ -231,6 +238,7 @@ earlier_picks,
         let (this, is_outermost) = (address(function.body), self.state.turn.operations.is_empty());
         self.frame.points = points_of(function.body, Some(name));
         self.state.turn.operations.push(this);
+        self.scheduling.has_parts = true;
         let value = body(self)?;
         self.state.turn.operations.pop();
         if is_outermost && self.state.turn.entered.is_some() {
@@ -250,6 +258,7 @@ earlier_picks,
         if !self.takes_steps() {
             return self.eval(body);
         }
+        self.scheduling.has_parts = true;
         struct Waits(Vec<Span>);
         impl PointVisitor for Waits {
             fn point(&mut self, point: Point, _: Position, _: &mut syn::Expr) {
@@ -425,14 +434,17 @@ earlier_picks,
         if self.scheduling.is_observing {
             return Ok(());
         }
+        let has_picked =
+            self.state.conditions.iter().any(|condition| matches!(condition, Condition::Picks(..)));
         let is_changed = |(place, name): &(Place, Name)| {
             !self
                 .encode(&self.read(place))
                 .is_ok_and(|now| now == Term::leaf(Head::Variable(name.clone(), number)))
         };
         if self.takes_steps()
+            && self.scheduling.actor.is_some()
             && !taken.is_literal()
-            && self.scheduling.variables.iter().any(is_changed)
+            && (has_picked || self.scheduling.variables.iter().any(is_changed))
             && self.branch(&taken)?
         {
             self.pause("locked")?;
@@ -461,7 +473,9 @@ earlier_picks,
         match (name, args) {
             ("arrive", []) => {
                 point.map_or(Ok(()), |point| self.give_way(&point))?;
-                self.state.turn.last_lock.take_if(|_| self.site.point.is_some());
+                if self.site.point.is_some() || self.state.turn.is_atomic {
+                    self.state.turn.last_lock = None;
+                }
             }
             ("is_last_lock", [Value::Ref(place)]) => {
                 return Ok(boolean(Term::bool(self.state.turn.last_lock == Some(self.real(place)))));

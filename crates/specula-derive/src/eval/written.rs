@@ -52,8 +52,11 @@ impl<'a> Machine<'a> {
     fn write_by_fields(&mut self, place: &Place, new: &Value<'a>) -> Flow<'a, ()> {
         match self.read(place) {
             Value::Opaque(..) => Ok(()),
-            Value::Parts(ty, _, parts) if self.adt_of(&ty).is_some_and(|adt| !adt.is_enum) => (0..parts.len())
-                .try_for_each(|field| self.write_by_fields(&place.field(field), &self.project(new, &Step::Part(0, field)))),
+            Value::Parts(ty, _, parts) if self.adt_of(&ty).is_some_and(|adt| !adt.is_enum) => {
+                (0..parts.len()).try_for_each(|field| {
+                    self.write_by_fields(&place.field(field), &self.project(new, &Step::Part(0, field)))
+                })
+            }
             _ => self.write(place, new.clone()),
         }
     }
@@ -62,7 +65,8 @@ impl<'a> Machine<'a> {
     pub(super) fn foreign_call(&mut self, path: &'a syn::ExprPath, args: &[Value<'a>]) -> Flow<'a> {
         let name = shown(path);
         let Some(operator) = self.program.written.get(&name) else {
-            return self.hole(format!("`{name}` is not in this package, and the model has no description of it"));
+            return self
+                .hole(format!("`{name}` is not in this package, and the model has no description of it"));
         };
         let terms = args.iter().map(|arg| self.term(arg)).collect::<Flow<'a, Vec<_>>>()?;
         Ok(Value::Data(Term::new(Head::Written(operator.as_str().into()), terms), self.open_type(path, 9)))

@@ -89,9 +89,32 @@ pub(super) fn derive<'a>(
     let finished: Vec<_> =
         automaton.edges.iter().map(|edge| automaton.finish(edge, &actors, learnt)).collect();
     let idle = automaton.idle(&finished, &actors, learnt);
-    model.transitions.extend(finished);
+    model.transitions.extend(finished.into_iter().flat_map(|transition| by_visibility(transition, world)));
     model.transitions.extend(automaton.stops(&actors, machine));
     Some(idle)
+}
+
+/// A turn that runs no marked code is recorded only if it changes what is recorded.
+fn by_visibility(transition: Transition, world: &World<'_>) -> Vec<Transition> {
+    if transition.event.is_some() || transition.stop.is_some() {
+        return vec![transition];
+    }
+    let recorded = transition.updates.iter().filter(|(name, _)| world.is_recorded(name));
+    let is_same = Term::new(Head::And, recorded.map(|(name, value)| value.equals(&variable(name))));
+    let cases = [(transition.name.clone(), is_same.not()), (crate::UNSEEN.into(), is_same)];
+    let case = |(name, when): (Name, Term)| {
+        let conditions = transition
+            .conditions
+            .iter()
+            .cloned()
+            .chain((!when.is_literal()).then(|| Condition::Holds(when.clone())));
+        (when.as_bool() != Some(false)).then(|| Transition {
+            name,
+            conditions: conditions.collect(),
+            ..transition.clone()
+        })
+    };
+    cases.into_iter().filter_map(case).collect()
 }
 
 fn is_at(name: &str) -> Term {

@@ -206,7 +206,8 @@ impl Probe<'_> {
         let derived = self.write(bounds, true);
         let root = self.request.root.join(&derived.name).with_extension("tla");
         let cfg = root.with_extension("cfg");
-        let loader = self.request.written.loader().overlay(&root, &derived.module).overlay(&cfg, &derived.cfg);
+        let loader =
+            self.request.written.loader().overlay(&root, &derived.module).overlay(&cfg, &derived.cfg);
         let (spec, config) = loader.load_model(&root, &cfg).ok()?;
         let model = specula_engine::Model::new(spec, &config, ModelOptions::default()).ok()?;
         let options = CheckOptions { max_states: Some(SMALL), ..CheckOptions::default() };

@@ -66,6 +66,7 @@ struct Model {
     measures: Vec<bounds::Measure>,
     reached: BTreeSet<String>,
     takes_any_call: bool,
+    is_fully_recorded: bool,
 }
 
 /// What earlier passes found out.

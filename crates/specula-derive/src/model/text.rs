@@ -69,8 +69,13 @@ pub(super) fn write(request: &Request<'_>, model: &Model, extras: &Extras) -> De
         body: String::new(),
         next: Vec::new(),
     };
-    let modules: Vec<_> = request.written.modules.iter().filter_map(|module| module.file_stem()?.to_str()).collect();
-    modules.iter().copied().chain(request.written.operators.values().map(String::as_str)).for_each(|name| _ = writer.printer.reserve(name));
+    let modules: Vec<_> =
+        request.written.modules.iter().filter_map(|module| module.file_stem()?.to_str()).collect();
+    modules
+        .iter()
+        .copied()
+        .chain(request.written.operators.values().map(String::as_str))
+        .for_each(|name| _ = writer.printer.reserve(name));
     let extended: String = modules.iter().flat_map(|module| [", ", module]).collect();
     let name = writer.printer.module_name(&camel_case(request.name));
     let declared = writer.declare_variables();
@@ -123,6 +128,7 @@ pub(super) fn write(request: &Request<'_>, model: &Model, extras: &Extras) -> De
         label: request.name.to_owned(),
         reached: model.reached.clone(),
         takes_any_call: model.takes_any_call,
+        is_fully_recorded: model.is_fully_recorded,
         module: module + &writer.body + "====\n",
         cfg,
         steps,
@@ -253,10 +259,12 @@ impl Writer<'_> {
         let common = (0..paths[0].conditions.len()).take_while(is_common);
         // What all paths pick at first is the driver's choice, and is made in `Next`.
         let is_pick = |at: &usize| matches!(paths[0].conditions[*at], Condition::Picks(..));
-        let before_step = paths.iter().filter_map(|path| Some(path.event.as_ref()?.earlier_picks)).min().unwrap_or(usize::MAX);
-        let offered = common
-            .filter(is_pick).take(before_step).last()
-            .map_or(0, |last| last + 1);
+        let before_step = paths
+            .iter()
+            .filter_map(|path| Some(path.event.as_ref()?.earlier_picks))
+            .min()
+            .unwrap_or(usize::MAX);
+        let offered = common.filter(is_pick).take(before_step).last().map_or(0, |last| last + 1);
         let outer = self.printer.enter();
         let (mut parameters, mut offer) = (Vec::new(), Vec::new());
         for (at, condition) in paths[0].conditions[..offered].iter().enumerate() {

@@ -7,7 +7,7 @@ use specula_source::index::Location;
 
 use super::{Lessons, Model, Variable, actors, bounds, invariants, moves};
 use crate::eval::{End, Flow, Machine, Mystery, Place, Role, Step, Stop, Value, points_of, without_content};
-use crate::program::{Function, name_of};
+use crate::program::{Function, LIBRARY_SCOPE, name_of};
 use crate::term::{Binder, Head, Name, Term};
 use crate::types::{Kind, Ty};
 use crate::{Failure, Hole};
@@ -274,13 +274,27 @@ impl<'a> World<'a> {
             .try_for_each(|(name, path)| self.add_variable(machine, name, below(path), true))
     }
 
+    pub(super) fn is_recorded(&self, name: &Name) -> bool {
+        self.variables[..self.recorded].iter().any(|(variable, _)| variable.name == *name)
+    }
+
     pub(super) fn model(self, machine: &mut Machine<'a>, learnt: &mut Lessons) -> Result<Model, Failure> {
         let mut model = Model::default();
         let before = learnt.clone();
         let calls = moves::calls(machine, &self, &mut model, learnt);
         let idle = actors::derive(machine, &self, &mut model, learnt);
         model.reached = std::mem::take(&mut machine.scheduling.reached);
-        model.takes_any_call = idle.is_none() && machine.program.generated.is_some();
+        model.takes_any_call =
+            idle.is_none() && machine.program.generated.is_some() && !machine.scheduling.has_parts;
+        let is_unmarked = |machine: &Machine<'a>, ty: &Ty| {
+            machine.adt_of(ty).is_some_and(|adt| adt.state.is_none() && adt.scope != LIBRARY_SCOPE)
+        };
+        let is_seen = |ty: &Ty| machine.is_recorded_whole(ty) && !machine.type_has(ty, &is_unmarked);
+        model.is_fully_recorded = self.variables.len() == self.recorded
+            && learnt.needed_fields.is_empty()
+            && self.variables.iter().all(|(variable, _)| {
+                !variable.name.ends_with("_whole") && variable.ty.as_ref().is_some_and(is_seen)
+            });
         model.views = self.views(machine);
         invariants::derive(machine, &self, &calls, idle, &mut model)?;
         let is_changed = |name: &Name| {

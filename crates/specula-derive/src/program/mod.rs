@@ -159,13 +159,17 @@ pub(crate) struct Program<'a> {
 }
 
 impl<'a> Program<'a> {
-    pub(crate) fn new(index: &'a Index, written: &'a BTreeMap<String, String>, storage: &'a Storage) -> Program<'a> {
+    pub(crate) fn new(
+        index: &'a Index,
+        written: &'a BTreeMap<String, String>,
+        storage: &'a Storage,
+    ) -> Program<'a> {
         let modules =
             (0..index.modules.len()).map(|module| Scope { module: Some(module), ..Scope::default() });
         let mut program = Program {
             index,
             written,
-generated: None,
+            generated: None,
             adts: Vec::new(),
             impls: Vec::new(),
             members: HashMap::new(),

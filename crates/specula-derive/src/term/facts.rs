@@ -166,10 +166,14 @@ impl Facts {
             match part.view() {
                 _ if part.0.free != 0 => part,
                 (Head::If, _) => self.resolve(&part),
-(Head::Index, [function, key]) => match function.view() {
-    (Head::Except | Head::Call("Put"), [inner, changed, _]) if self.is_apart(changed, key) => inner.at(key),
-    _ => part,
-},
+                (Head::Index, [function, key]) => match function.view() {
+                    (Head::Except | Head::Call("Put"), [inner, changed, _])
+                        if self.is_apart(changed, key) =>
+                    {
+                        inner.at(key)
+                    }
+                    _ => part,
+                },
                 (Head::Union, [set, items]) if has_only(set, items) == Some(true) => set.clone(),
                 (Head::Minus, [set, items]) if has_only(set, items) == Some(false) => set.clone(),
                 (Head::Call("Without"), [map, keys]) if has_only(&map.domain(), keys) == Some(false) => {

@@ -126,6 +126,7 @@ fn equal(left: &Term, right: &Term) -> Option<Term> {
         _ if left == right => Term::bool(true),
         _ if left.is_literal() && right.is_literal() => Term::bool(false),
         _ if left.is_literal() => right.equals(left),
+        ((Head::Range, [low, high]), (Head::Set, [])) => high.less(low),
         (_, (Head::Bool(truth), _)) => {
             if *truth {
                 left.clone()

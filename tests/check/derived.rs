@@ -1,0 +1,140 @@
+//! Crates with no TLA+ of their own, or with only a part of it.
+
+use crate::project::{Project, actions, problem, reproduced};
+
+const LOCKERS: &str = r#"
+use std::collections::BTreeMap;
+
+#[specula::state]
+#[derive(Default)]
+pub struct Lockers { keys_out: u8, renters: BTreeMap<u8, bool> }
+
+impl Lockers {
+    #[specula::action(locker in 0..2)]
+    pub fn rent(&mut self, locker: u8) -> bool {
+        if self.renters.contains_key(&locker) {
+            return false;
+        }
+        self.renters.insert(locker, false);
+        self.keys_out += 1;
+        true
+    }
+
+    #[specula::action(locker in 0..2)]
+    pub fn remind(&mut self, locker: u8) {
+        self.renters.entry(locker).and_modify(|is_late| *is_late = true);
+    }
+
+    #[specula::action]
+    pub fn clear_out(&mut self) {
+        self.renters.retain(|_, is_late| !*is_late);
+    }
+
+    #[specula::invariant]
+    fn a_key_for_each_renter(&self) -> bool { usize::from(self.keys_out) == self.renters.len() }
+}
+"#;
+
+fn mended_lockers() -> Project {
+    let project = Project::library(LOCKERS);
+    project.edit("src/lib.rs", "!*is_late);", "!*is_late); self.keys_out = self.renters.len() as u8;");
+    project
+}
+
+/// A copy of an example without its written model.
+fn unmodelled(example: &str) -> Project {
+    let project = Project::example(example);
+    project.remove("specula");
+    project
+}
+
+#[test]
+fn annotations_alone_find_a_bug_and_pass_its_mend() {
+    let project = Project::library(LOCKERS);
+    let report = project.check(1);
+    assert_eq!(actions(reproduced(&report)), ["rent", "remind", "clear_out"]);
+    project.reproduce(reproduced(&report)).exits(101);
+
+    let report = mended_lockers().check(0);
+    let model = &report["models"][0];
+    assert_eq!((&model["origin"], &model["distinct_states"]), (&"derived".into(), &9.into()));
+}
+
+#[test]
+fn model_and_paths_print_what_was_derived() {
+    let project = Project::library(LOCKERS);
+    let line = project.line_of("src/lib.rs", "return false");
+    project
+        .specula(&["model"])
+        .exits(0)
+        .says(&format!("Rent(locker) ==\n    \\/ \\* src/lib.rs:{line}: return false;"));
+    project
+        .specula(&["paths", "rent"])
+        .exits(0)
+        .says("requires  locker \\in DOMAIN renters\n    ensures   no change\n    returns   FALSE")
+        .says("panics    attempt to add with overflow");
+    project.specula(&["paths", "lend"]).exits(2).says("there are: rent, remind, clear_out");
+}
+
+#[test]
+fn an_open_hole_never_passes_and_an_invariant_with_one_is_an_error() {
+    let project = mended_lockers();
+    project.edit("src/lib.rs", "*is_late = true", "*is_late = std::process::id() > 0");
+    let report = project.check(4);
+    assert_eq!(problem(&report, "hole")["location"]["line"], project.line_of("src/lib.rs", "process::id"));
+
+    project.edit("src/lib.rs", "usize::from(self.keys_out) ==", "f32::from(self.keys_out) as usize ==");
+    problem(&project.check(2), "invariant-not-derived");
+}
+
+#[test]
+fn everyday_rust_is_derived_whole_and_conforms() {
+    let project = Project::library(include_str!("everyday/lib.rs"));
+    project.write("specula/specula.toml", "runs = 30\nsamples = 5");
+    let report = project.check(0);
+    let models = report["models"].as_array().unwrap();
+    assert!(models.len() == 6 && models.iter().all(|model| model["traces"] == 30), "{report:#}");
+    let tickets = models.iter().find(|model| model["name"] == "Tickets").unwrap();
+    assert!(tickets["bounds"].to_string().contains("`next` at most 16 (a default"), "{tickets:#}");
+}
+
+#[test]
+fn threads_are_derived_from_their_driver() {
+    assert_eq!(actions(reproduced(&unmodelled("lost-update").check(1))), ["Read", "Read", "Write", "Write"]);
+    assert_eq!(unmodelled("lost-update-fixed").check(0)["models"][0]["distinct_states"], 9);
+}
+
+#[test]
+fn a_lost_wake_up_needs_no_written_model() {
+    assert_eq!(reproduced(&unmodelled("bounded-queue").check(1))["property"], "nobody_waits_once_closed");
+}
+
+#[test]
+fn a_cluster_is_derived_from_its_driver() {
+    let project = unmodelled("two-phase-commit");
+    project.edit("src/lib.rs", "usize::from(NODES - 1)", "1");
+    assert_eq!(reproduced(&project.check(1))["property"], "nodes_agree");
+}
+
+#[test]
+fn the_deep_bug_of_raft_needs_no_written_model() {
+    assert_eq!(reproduced(&unmodelled("raft").check(1))["property"], "no_stale_read");
+}
+
+#[test]
+fn a_written_part_fills_a_hole_and_goes_stale_with_its_code() {
+    let project = Project::example("rate-meter");
+    let report = project.check(0);
+    assert_eq!(
+        (&report["models"][0]["origin"], &report["models"][0]["distinct_states"]),
+        (&"mixed".into(), &7.into())
+    );
+
+    project.edit("src/lib.rs", "* 0.75", "* 0.750");
+    assert_eq!(
+        problem(&project.check(3), "stale-part")["location"]["line"],
+        project.line_of("src/lib.rs", "fn faded")
+    );
+    project.remove("specula");
+    project.check(4);
+}
