@@ -34,6 +34,9 @@ impl<'a> Machine<'a> {
             return self.term(&truth);
         }
         self.expect(&right, &ty);
+        if let Some(Kind::Int(_)) = self.types.peek(&ty) {
+            return Ok(self.integer(&left)?.equals(&self.integer(&right)?));
+        }
         let (one, other) = (self.known(&left)?, self.known(&right)?);
         match (&left, &right) {
             (Value::Parts(_, variant, parts), subject) | (subject, Value::Parts(_, variant, parts))

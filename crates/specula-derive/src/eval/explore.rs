@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use specula_source::index::Location;
 
-use super::{Flow, Jump, Machine, Place, Slot, State, Step, Turn, Value};
+use super::{Flow, Jump, Machine, Place, State, Step, Turn, Value};
 use crate::term::{Head, Name, Term};
 use crate::types::Kind;
 
@@ -292,15 +292,15 @@ impl<'a> Machine<'a> {
         if without.is_empty() {
             return Some((guard, one));
         }
-        let (other_guard, other) = self.join_from(&without, depth)?;
+
         let opposite = first.term().not();
-        let opposite = if *opposite.head() == Head::And { &opposite.args()[0] } else { &opposite };
-        let is_fork = *first.term().head() != Head::Or
-            && without
-                .iter()
-                .all(|end| end.state.conditions.get(depth).is_some_and(|it| it.term() == opposite));
+
+        let is_fork = without
+            .iter()
+            .all(|end| end.state.conditions.get(depth).is_some_and(|it| *it.term() == opposite));
+        let (other_guard, other) = self.join_from(&without, depth + usize::from(is_fork))?;
         let end = self.blend_ends(if is_fork { first.term() } else { &guard }, one, &other)?;
-        Some((guard.or(&other_guard), end))
+        Some((if is_fork { first.term().select(&rest, &other_guard) } else { guard.or(&other_guard) }, end))
     }
 
     fn blend_ends(&self, condition: &Term, mut one: End<'a>, other: &End<'a>) -> Option<End<'a>> {
@@ -310,13 +310,16 @@ impl<'a> Machine<'a> {
             }
             _ => return None,
         }
-        for (slot, other) in one.state.slots.iter_mut().zip(&other.state.slots).take(self.state.slots.len()) {
-            if !Rc::ptr_eq(slot, other) {
-                *slot = Rc::new(Slot {
-                    value: self.blend(condition, &slot.value, &other.value)?,
-                    ..(**slot).clone()
-                });
-            }
+        for slot in one
+            .state
+            .slots
+            .differences(&other.state.slots)
+            .into_iter()
+            .filter(|slot| *slot < self.state.slots.len())
+        {
+            let value =
+                self.blend(condition, &one.state.slots[slot].value, &other.state.slots[slot].value)?;
+            one.state.slots.set(slot, value);
         }
         let new: Vec<_> =
             other.state.lines.iter().filter(|line| !one.state.lines.contains(line)).copied().collect();
@@ -395,6 +398,6 @@ impl<'a> Machine<'a> {
 
     /// Whether a slot that exists now has been written in `later`.
     pub(super) fn differs_from(&self, later: &State<'a>) -> bool {
-        self.state.slots.iter().zip(&later.slots).any(|(now, then)| !Rc::ptr_eq(now, then))
+        !self.state.slots.differences(&later.slots).is_empty()
     }
 }

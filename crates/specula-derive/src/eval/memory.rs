@@ -9,7 +9,7 @@ use crate::types::{Kind, Ty};
 impl<'a> Machine<'a> {
     /// A slot that belongs to no scope.
     pub(crate) fn allocate(&mut self, name: &str, role: Role, value: Value<'a>) -> Place {
-        self.state.slots.push(Rc::new(Slot { value, name: name.into(), role }));
+        self.state.slots.push(Slot { value, name: name.into(), role });
         Place::of(self.state.slots.len() - 1)
     }
 
@@ -26,7 +26,7 @@ impl<'a> Machine<'a> {
     }
 
     pub(crate) fn set_slot(&mut self, slot: usize, value: Value<'a>) {
-        Rc::make_mut(&mut self.state.slots[slot]).value = value;
+        self.state.slots.set(slot, value);
     }
 
     /// The place under the name that it has in the end.

@@ -16,6 +16,9 @@ mod memory;
 mod natives;
 mod operators;
 mod patterns;
+mod pauses;
+mod rounds;
+mod slots;
 mod steps;
 mod summary;
 mod typing;
@@ -28,6 +31,7 @@ use std::rc::Rc;
 pub(crate) use data::{Layout, without_content};
 pub(crate) use explore::{Condition, End, Explored, Stop, Stopped};
 use quote::ToTokens;
+use slots::Slots;
 use specula_source::index::Location;
 pub(crate) use steps::{Event, HELD, Pause, Scheduling, Turn, points_of};
 pub(crate) use value::{Access, Code, Mystery, Place, Role, Slot, Step, Value};
@@ -107,7 +111,7 @@ pub(crate) struct Site<'a> {
 /// Everything that differs from path to path.
 #[derive(Clone, Default)]
 pub(crate) struct State<'a> {
-    pub slots: Vec<Rc<Slot<'a>>>,
+    pub slots: Slots<'a>,
     /// The slots that are in scope, in the order in which they will be dropped from the back.
     live: Vec<usize>,
     /// Slots below this may be referred to from others, and are not reused.
@@ -127,6 +131,7 @@ pub(crate) struct Machine<'a> {
     pub scheduling: Scheduling<'a>,
     site: Site<'a>,
     search: explore::Search,
+    known_types: typing::KnownTypes,
     /// The number for the next construct that can be jumped to.
     depth: usize,
     /// The first level that no binder around this code uses.
@@ -158,6 +163,7 @@ impl<'a> Machine<'a> {
             scheduling: Scheduling::default(),
             site: Site { scope, syntax, point: None },
             search: explore::Search::default(),
+            known_types: typing::KnownTypes::default(),
             depth: 0,
             level: 0,
             route: Vec::new(),

@@ -4,7 +4,6 @@
 //! that led to it are replayed, and at each pause on the way all state is replaced by fresh variables.
 
 use std::collections::{BTreeSet, HashMap};
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
 use proc_macro2::Span;
@@ -14,11 +13,10 @@ use specula_source::signature::{Receiver, parameters};
 
 use super::explore::Work;
 use super::{
-    Access, Code, Condition, Flow, Frame, Jump, Machine, Place, Points, Role, Step, Stop, Value, boolean,
-    unit,
+    Access, Condition, Flow, Frame, Jump, Machine, Place, Points, Role, Step, Stop, Value, boolean, unit,
 };
 use crate::program::{Function, address, name_of};
-use crate::term::{Binder, Head, Name, Term};
+use crate::term::{Name, Term};
 use crate::types::{Kind, Width};
 
 /// What the recorder would record.
@@ -43,15 +41,15 @@ pub(crate) struct Turn {
     /// The last event of the turn.
     pub event: Option<Event>,
     pub is_fault: bool,
-    is_spent: bool,
+    pub(super) is_spent: bool,
     /// The lock that was taken at the last synchronisation point.
     last_lock: Option<Place>,
     /// Inside an action or a `step!`, where further marks are only helpers.
     is_atomic: bool,
     /// The operations under way.
-    operations: Vec<usize>,
+    pub(super) operations: Vec<usize>,
     /// The arguments of an operation that has no event yet.
-    entered: Option<Vec<(Name, Option<Term>)>>,
+    pub(super) entered: Option<Vec<(Name, Option<Term>)>>,
 }
 
 /// Where an actor waits for its next turn.
@@ -134,11 +132,11 @@ impl<'a> Machine<'a> {
                 || turn.event.as_ref().is_some_and(|event| event.operation.is_none()))
     }
 
-    fn takes_steps(&self) -> bool {
+    pub(super) fn takes_steps(&self) -> bool {
         !self.scheduling.is_setting_up && !self.scheduling.is_observing && !self.state.turn.is_atomic
     }
 
-    fn refuse_joining(&self) -> Flow<'a, ()> {
+    pub(super) fn refuse_joining(&self) -> Flow<'a, ()> {
         if self.search.nesting > 0 { Err(Jump::Unmergeable) } else { Ok(()) }
     }
 
@@ -283,176 +281,6 @@ impl<'a> Machine<'a> {
         self.hole("an `await`")
     }
 
-    /// Gives every variable the value that it has at the start of a turn.
-    pub(crate) fn refresh(&mut self) -> Flow<'a, ()> {
-        for (place, name) in self.scheduling.variables.clone() {
-            let variable = Term::leaf(Head::Variable(name, self.state.turn.number));
-            self.write(&place, Value::Data(variable, self.type_of(&self.read(&place))))?;
-        }
-        Ok(())
-    }
-
-    fn pause(&mut self, label: &str) -> Flow<'a, ()> {
-        self.refuse_joining()?;
-        if self.scheduling.actor.is_none() {
-            return self.stop(Stop::Blocked);
-        }
-        let mut keeper = Keeper {
-            key: DefaultHasher::new(),
-            turn: self.state.turn.number + 1,
-            locals: Vec::new(),
-            slots: Vec::new(),
-            name: "".into(),
-        };
-        (&self.route, address(self.site.syntax)).hash(&mut keeper.key);
-        self.state.live.iter().for_each(|slot| keeper.reach(*slot, self.scheduling.shared));
-        let (locks, mut kept) = (self.locks(), Vec::new());
-        while let Some(slot) = keeper.slots.get(kept.len()).map(|slot| self.state.slots[*slot].clone()) {
-            keeper.name = slot.name.clone();
-            kept.push(keeper.keep(self, &slot.value, slot.role == Role::Mutable));
-        }
-        if self.state.turn.number == self.scheduling.turn {
-            let locks = locks
-                .iter()
-                .map(|(place, access)| (self.lock_name(place), self.holding_of(place, *access)))
-                .collect();
-            let is_inside_call = !self.state.turn.operations.is_empty() && self.state.turn.entered.is_none();
-            return Err(Jump::Paused(Rc::new(Pause {
-                key: keeper.key.finish(),
-                label: label.into(),
-                locals: keeper.locals,
-                locks,
-                is_inside_call,
-            })));
-        }
-        keeper.slots.iter().zip(kept).for_each(|(slot, value)| self.set_slot(*slot, value));
-        let turn = &mut self.state.turn;
-        (turn.number, turn.event, turn.is_spent, turn.is_fault) = (turn.number + 1, None, false, false);
-        turn.entered.iter_mut().flatten().for_each(|(_, value)| *value = None);
-        (self.state.conditions, self.state.facts, self.state.lines) = Default::default();
-        self.search.stops.clear();
-        self.refresh()
-    }
-
-    /// The locks whose guards are in scope.
-    fn locks(&self) -> Vec<(Place, Access)> {
-        let mut locks = Vec::new();
-        for slot in &self.state.live {
-            self.state.slots[*slot].value.any(&mut |part| {
-                locks.extend(if let Value::Guard(place, access) = part {
-                    Some((self.real(place), *access))
-                } else {
-                    None
-                });
-                false
-            });
-        }
-        locks
-    }
-
-    /// The fields on the way to a place.
-    fn lock_name(&self, place: &Place) -> Name {
-        let (place, mut names) = (self.real(place), Vec::new());
-        for (at, step) in place.path.iter().enumerate() {
-            let ty = self.type_of(&self.read(&Place { slot: place.slot, path: place.path[..at].to_vec() }));
-            if let (Step::Part(variant, field), Some(adt)) =
-                (step, self.adt_of(&ty).filter(|adt| !adt.derives("Transparent")))
-            {
-                names.push(
-                    adt.variants[*variant].fields[*field].ident.as_ref().map_or(field.to_string(), name_of),
-                );
-            }
-        }
-        let is_first =
-            (0..place.slot).all(|slot| self.state.slots[slot].name != self.state.slots[place.slot].name);
-        names.extend((!is_first || names.is_empty()).then(|| place.slot.to_string()));
-        names.join(".").into()
-    }
-
-    /// A term that differs for any two locks or condition variables.
-    fn identity(&self, place: &Place) -> Term {
-        let keys = self
-            .real(place)
-            .path
-            .into_iter()
-            .filter_map(|step| if let Step::Key(key) = step { Some(key) } else { None });
-        let (name, keys) = (Term::string(&self.lock_name(place)), keys.collect::<Vec<_>>());
-        if keys.is_empty() {
-            name
-        } else {
-            name.concat(&Term::call("ToString", [&Term::new(Head::Seq, keys)]))
-        }
-    }
-
-    fn holding_of(&self, place: &Place, access: Access) -> Term {
-        Term::new(
-            Head::Seq,
-            [self.identity(place), Term::string(if access == Access::Shared { "read" } else { "write" })],
-        )
-    }
-
-    fn is_taken(&mut self, place: &Place, access: Access) -> Term {
-        let conflicts = |other: Access| access == Access::Exclusive || other == Access::Exclusive;
-        let place = self.real(place);
-        let same = |other: &Place| {
-            let steps = place.path.iter().zip(&other.path).map(|steps| match steps {
-                (Step::Key(one), Step::Key(other)) => one.equals(other),
-                (one, other) => Term::bool(one == other),
-            });
-            Term::new(
-                Head::And,
-                steps.chain([Term::bool(place.slot == other.slot && place.path.len() == other.path.len())]),
-            )
-        };
-        let own = Term::new(
-            Head::Or,
-            self.locks().iter().filter(|(_, other)| conflicts(*other)).map(|(other, _)| same(other)),
-        );
-        let Some(actors) = self
-            .scheduling
-            .actors
-            .clone()
-            .filter(|_| self.scheduling.contended.contains(&self.lock_name(&place)))
-        else {
-            return own;
-        };
-        let (other, held) =
-            (Term::bound(self.level), Term::leaf(Head::Variable(HELD.into(), self.state.turn.number)));
-        let kinds = [Access::Exclusive, Access::Shared].into_iter().filter(|kind| conflicts(*kind));
-        let holds =
-            Term::new(Head::Or, kinds.map(|kind| self.holding_of(&place, kind).is_in(&held.at(&other))));
-        let is_another =
-            self.scheduling.actor.as_ref().map_or(Term::bool(true), |actor| other.equals(actor).not());
-        own.or(&Term::bind(Binder::Exists, self.level, "other", &actors, &is_another.and(&holds)))
-    }
-
-    /// Goes on once `is_taken` gives false. What the turn has done until then is a step of its own.
-    fn wait_while(&mut self, is_taken: &Value<'a>) -> Flow<'a, ()> {
-        let ask =
-            |machine: &mut Self| machine.apply(is_taken, Vec::new()).and_then(|taken| machine.term(&taken));
-        let (mut taken, number) = (ask(self)?, self.state.turn.number);
-        if self.scheduling.is_observing {
-            return Ok(());
-        }
-        let has_picked =
-            self.state.conditions.iter().any(|condition| matches!(condition, Condition::Picks(..)));
-        let is_changed = |(place, name): &(Place, Name)| {
-            !self
-                .encode(&self.read(place))
-                .is_ok_and(|now| now == Term::leaf(Head::Variable(name.clone(), number)))
-        };
-        if self.takes_steps()
-            && self.scheduling.actor.is_some()
-            && !taken.is_literal()
-            && (has_picked || self.scheduling.variables.iter().any(is_changed))
-            && self.branch(&taken)?
-        {
-            self.pause("locked")?;
-            taken = ask(self)?;
-        }
-        self.require(&taken.not(), Stop::Blocked)
-    }
-
     pub(crate) fn observing<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         let was_observing = std::mem::replace(&mut self.scheduling.is_observing, true);
         let result = work(self);
@@ -555,88 +383,6 @@ impl<'a> Machine<'a> {
             None => self.hole(
                 "each node of a cluster needs the cluster's id for it as its `#[specula::state(id = ..)]`",
             ),
-        }
-    }
-}
-
-/// Parts what an actor has at a pause into the shape, which goes into the key, and the locals.
-struct Keeper {
-    key: DefaultHasher,
-    turn: usize,
-    locals: Vec<(Name, Term)>,
-    /// The actor's own slots that can be reached, in the order in which they were.
-    slots: Vec<usize>,
-    name: Name,
-}
-
-impl Keeper {
-    fn reach(&mut self, slot: usize, shared: usize) {
-        if slot >= shared && !self.slots.contains(&slot) {
-            self.slots.push(slot);
-        }
-        self.slots.iter().position(|known| *known == slot).ok_or(slot).hash(&mut self.key);
-    }
-
-    fn local(&mut self, term: &Term, may_change: bool) -> Term {
-        if term.is_literal() && !may_change {
-            term.hash(&mut self.key);
-            return term.clone();
-        }
-        let names =
-            (1..).map(
-                |number| {
-                    if number == 1 { self.name.clone() } else { format!("{}_{number}", self.name).into() }
-                },
-            );
-        let name = names
-            .into_iter()
-            .find(|name| self.locals.iter().all(|(used, _)| used != name))
-            .unwrap_or_default();
-        name.hash(&mut self.key);
-        self.locals.push((name.clone(), term.clone()));
-        Term::leaf(Head::Local(name, self.turn))
-    }
-
-    fn place(&mut self, machine: &Machine<'_>, place: &Place) -> Place {
-        self.reach(place.slot, machine.scheduling.shared);
-        let steps = place.path.iter().map(|step| match step {
-            Step::Key(key) => Step::Key(self.local(key, false)),
-            Step::Part(variant, field) => {
-                (variant, field).hash(&mut self.key);
-                step.clone()
-            }
-            Step::Columns => Step::Columns,
-        });
-        Place { slot: place.slot, path: steps.collect() }
-    }
-
-    fn keep<'a>(&mut self, machine: &Machine<'a>, value: &Value<'a>, may_change: bool) -> Value<'a> {
-        match (value, machine.encode(value)) {
-            (Value::Data(_, ty), Ok(term)) => return Value::Data(self.local(&term, may_change), ty.clone()),
-            (Value::Parts(ty, ..), Ok(term)) if may_change => {
-                return Value::Data(self.local(&term, true), ty.clone());
-            }
-            _ => std::mem::discriminant(value).hash(&mut self.key),
-        }
-        match value {
-            Value::Parts(ty, variant, parts) => {
-                (variant, parts.len()).hash(&mut self.key);
-                Value::Parts(
-                    ty.clone(),
-                    *variant,
-                    parts.iter().map(|part| self.keep(machine, part, may_change)).collect(),
-                )
-            }
-            Value::Ref(place) => Value::Ref(self.place(machine, place)),
-            Value::Guard(place, access) => Value::Guard(self.place(machine, place), *access),
-            Value::Code(code) => {
-                if let Code::Closure(closure, frame) = &**code {
-                    address(*closure).hash(&mut self.key);
-                    frame.names.slots().for_each(|slot| self.reach(slot, machine.scheduling.shared));
-                }
-                value.clone()
-            }
-            _ => value.clone(),
         }
     }
 }

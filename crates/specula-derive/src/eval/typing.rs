@@ -1,7 +1,9 @@
 //! The types of values and of the types that the source writes.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
 use specula_source::annotation::FieldOptions;
 use syn::{Expr, GenericArgument, GenericParam, PathArguments, Type};
 
@@ -14,6 +16,13 @@ use crate::types::{Kind, Ty};
 const MAX_DEPTH: usize = 24;
 
 type Generics = [(Name, Ty)];
+
+/// Answers that are asked for again and again.
+#[derive(Default)]
+pub(super) struct KnownTypes {
+    fields: RefCell<FxHashMap<(Ty, usize, usize), Ty>>,
+    interior: RefCell<FxHashMap<Kind, bool>>,
+}
 
 /// Reads a written type. `open` gives the type of a piece that does not say.
 struct Lowering<'m, 'a> {
@@ -248,6 +257,18 @@ impl<'a> Machine<'a> {
     }
 
     pub(crate) fn field_type(&self, ty: &Ty, variant: usize, field: usize) -> Ty {
+        let key = (self.types.shallow(ty).clone(), variant, field);
+        if let Some(known) = self.known_types.fields.borrow().get(&key) {
+            return known.clone();
+        }
+        let found = self.declared_field_type(ty, variant, field);
+        if matches!(key.0, Ty::Of(..)) {
+            self.known_types.fields.borrow_mut().insert(key, found.clone());
+        }
+        found
+    }
+
+    fn declared_field_type(&self, ty: &Ty, variant: usize, field: usize) -> Ty {
         let Some(adt) = self.adt_of(ty) else { return self.types.arg(ty, field) };
         let Some(field) = adt.variants.get(variant).and_then(|variant| variant.fields.get(field)) else {
             return Kind::Foreign.ty();
@@ -297,7 +318,15 @@ impl<'a> Machine<'a> {
 
     /// Whether a value of the type can change behind a shared reference.
     pub(super) fn is_interior(&self, ty: &Ty) -> bool {
-        self.type_has(ty, &|machine, ty| machine.adt_of(ty).is_some_and(|adt| adt.derives("Interior")))
+        let ask = || {
+            self.type_has(ty, &|machine, ty| machine.adt_of(ty).is_some_and(|adt| adt.derives("Interior")))
+        };
+        match self.types.shallow(ty) {
+            Ty::Of(kind, args) if args.is_empty() => {
+                *self.known_types.interior.borrow_mut().entry(*kind).or_insert_with(ask)
+            }
+            _ => ask(),
+        }
     }
 
     /// Whether a trace has the same value for the type as the model, with no field skipped, renamed or projected.

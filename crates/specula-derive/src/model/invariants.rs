@@ -138,6 +138,11 @@ pub(super) fn derive<'a>(
     }
 
     let is_busy = Term::leaf(Head::Written(QUIESCENT.into())).not();
+    // One cause makes one finding: a deadlock that breaks an invariant is reported as that.
+    let at_rest =
+        found.iter().filter(|(_, _, at_quiescence, _)| *at_quiescence).map(|(.., holds)| holds.clone());
+    let is_seen = idle.as_ref().map_or(Term::bool(true), |idle| idle.no_lock_is_held.clone());
+    let is_reported = is_seen.and(&Term::new(Head::And, at_rest).not());
     for (name, location, at_quiescence, holds) in found {
         // Nobody can look at the state while an actor holds a lock of it.
         let holds = idle
@@ -152,7 +157,7 @@ pub(super) fn derive<'a>(
     }
     let no_deadlock = idle
         .as_ref()
-        .map(|idle| idle.none_is_stuck.or(&calls.may_help).or(&is_busy))
+        .map(|idle| idle.none_is_stuck.or(&calls.may_help).or(&is_busy).or(&is_reported))
         .filter(|holds| !holds.is_literal());
     model.invariants.extend(no_deadlock.map(|holds| Invariant {
         name: "NoDeadlock".into(),

@@ -3,10 +3,11 @@
 mod resolve;
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use quote::ToTokens;
+use rustc_hash::FxHashMap as HashMap;
 use specula_source::index::{self, Index, Location, StateType};
 use syn::ext::IdentExt;
 use syn::visit::Visit;
@@ -155,6 +156,7 @@ pub(crate) struct Program<'a> {
     block_scopes: HashMap<usize, usize>,
     storage: &'a Storage,
     expansions: RefCell<HashMap<usize, &'a Expr>>,
+    resolved: RefCell<HashMap<(usize, usize), Resolved<'a>>>,
     locations: RefCell<HashMap<(usize, usize), Location>>,
 }
 
@@ -172,11 +174,12 @@ impl<'a> Program<'a> {
             generated: None,
             adts: Vec::new(),
             impls: Vec::new(),
-            members: HashMap::new(),
+            members: HashMap::default(),
             scopes: [Scope::default()].into_iter().chain(modules).collect(),
-            block_scopes: HashMap::new(),
+            block_scopes: HashMap::default(),
             storage,
             expansions: RefCell::default(),
+            resolved: RefCell::default(),
             locations: RefCell::default(),
         };
         for (at, module) in index.modules.iter().enumerate() {

@@ -2,7 +2,7 @@
 
 use specula_source::index::TargetKind;
 
-use super::{Definition, LIBRARY_SCOPE, Program, Scope, name_of};
+use super::{Definition, LIBRARY_SCOPE, Program, Scope, address, name_of};
 use crate::types::Kind;
 
 /// Longer chains of imports are cycles.
@@ -23,8 +23,11 @@ pub(crate) enum Resolved<'a> {
 
 impl<'a> Program<'a> {
     pub(crate) fn resolve(&self, scope: usize, path: &syn::Path) -> Resolved<'a> {
-        let names: Vec<_> = path.segments.iter().map(|segment| name_of(&segment.ident)).collect();
-        self.resolve_names(scope, &names, MAX_HOPS)
+        let resolve = || {
+            let names: Vec<_> = path.segments.iter().map(|segment| name_of(&segment.ident)).collect();
+            self.resolve_names(scope, &names, MAX_HOPS)
+        };
+        self.resolved.borrow_mut().entry((scope, address(path))).or_insert_with(resolve).clone()
     }
 
     /// Whether the package has a macro of this name.

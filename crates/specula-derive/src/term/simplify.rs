@@ -320,6 +320,7 @@ fn index(function: &Term, key: &Term) -> Option<Term> {
             Some(if changed.equals(key).as_bool()? { value.clone() } else { inner.at(key) })
         }
         (Head::Call("Without"), [inner, _]) => Some(inner.at(key)),
+        (Head::Call("Counting"), [low, _]) => Some(low.plus(key).offset(-1)),
         (Head::Map, entries @ [_, first, ..]) if entries.chunks(2).all(|entry| entry[1] == *first) => {
             Some(first.clone())
         }
@@ -342,6 +343,9 @@ fn except(function: &Term, key: &Term, value: &Term) -> Option<Term> {
     }
     match function.view() {
         _ if *value == function.at(key) => Some(function.clone()),
+        (Head::If, [_, then, otherwise]) if value.is_literal() && function.0.size < 10 * SMALL => {
+            Some(then.except(key, value)).filter(|changed| *changed == otherwise.except(key, value))
+        }
         (Head::Except | Head::Call("Put"), [inner, changed, _]) if changed == key => {
             Some(Term::new(function.head().clone(), [inner.clone(), key.clone(), value.clone()]))
         }
@@ -390,6 +394,11 @@ fn call(operator: &str, args: &[Term]) -> Option<Term> {
         ("Len", (Head::Except, [inner, ..]), _) => inner.length(),
         ("Len", (Head::Call("Append"), [inner, _]), _) => inner.length().offset(1),
         ("Len", (Head::Call("Tail"), [inner]), _) => inner.length().offset(-1),
+        ("Len", (Head::Call("Counting"), [low, high]), _)
+            if low.as_int() == Some(1) && *high.head() == Head::Call("Len") =>
+        {
+            high.clone()
+        }
         ("Append", (Head::Seq, items), [last]) => Term::new(Head::Seq, items.iter().chain([last]).cloned()),
         ("SubSeq", (Head::Seq, items), [from, to]) if from.is_literal() && to.is_literal() => {
             let range = usize::try_from(from.as_int()? - 1).ok()?..usize::try_from(to.as_int()?).ok()?;
