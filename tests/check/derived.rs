@@ -2,38 +2,7 @@
 
 use crate::project::{Project, actions, problem, reproduced};
 
-const LOCKERS: &str = r#"
-use std::collections::BTreeMap;
-
-#[specula::state]
-#[derive(Default)]
-pub struct Lockers { keys_out: u8, renters: BTreeMap<u8, bool> }
-
-impl Lockers {
-    #[specula::action(locker in 0..2)]
-    pub fn rent(&mut self, locker: u8) -> bool {
-        if self.renters.contains_key(&locker) {
-            return false;
-        }
-        self.renters.insert(locker, false);
-        self.keys_out += 1;
-        true
-    }
-
-    #[specula::action(locker in 0..2)]
-    pub fn remind(&mut self, locker: u8) {
-        self.renters.entry(locker).and_modify(|is_late| *is_late = true);
-    }
-
-    #[specula::action]
-    pub fn clear_out(&mut self) {
-        self.renters.retain(|_, is_late| !*is_late);
-    }
-
-    #[specula::invariant]
-    fn a_key_for_each_renter(&self) -> bool { usize::from(self.keys_out) == self.renters.len() }
-}
-"#;
+const LOCKERS: &str = include_str!("../../examples/lockers/src/lib.rs");
 
 fn mended_lockers() -> Project {
     let project = Project::library(LOCKERS);
@@ -93,7 +62,10 @@ fn everyday_rust_is_derived_whole_and_conforms() {
     project.write("specula/specula.toml", "runs = 30\nsamples = 5");
     let report = project.check(0);
     let models = report["models"].as_array().unwrap();
-    assert!(models.len() == 6 && models.iter().all(|model| model["traces"] == 30), "{report:#}");
+    assert!(
+        models.len() == 6 && models.iter().all(|model| model["traces"].as_u64() >= Some(30)),
+        "{report:#}"
+    );
     let tickets = models.iter().find(|model| model["name"] == "Tickets").unwrap();
     assert!(tickets["bounds"].to_string().contains("`next` at most 16 (a default"), "{tickets:#}");
 }

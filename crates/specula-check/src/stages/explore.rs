@@ -69,12 +69,15 @@ pub(super) fn explore(case: &Case<'_, '_>, report: &mut Report) -> Fallible<Outc
                 let allowed = (first.distinct_states * 10)
                     .max(MIN_STATES_AFTER_VIOLATION)
                     .min(options.max_states.unwrap_or(u64::MAX));
-                let further = specula_engine::check(
+                let mut further = specula_engine::check(
                     model,
                     &CheckOptions { keep_going: true, max_states: Some(allowed), ..options },
                     &mut progress,
                     context.options.cancel,
                 );
+                if case.loaded.derived.is_some() {
+                    further.violations.retain(|violation| !follows_another(model, violation));
+                }
                 // Beyond a violation the model may not even make sense.
                 if further.violations.len() > first.violations.len() {
                     Outcome { failure: None, stopped: None, ..further }
@@ -104,6 +107,20 @@ pub(super) fn explore(case: &Case<'_, '_>, report: &mut Report) -> Fallible<Outc
             "bound the model with a CONSTRAINT, or with `max_depth` or `max_states` in its model.toml",
         ));
     Ok(outcome)
+}
+
+/// Whether some invariant was broken on the way, so that this is only a consequence: a leak that overflows in the end.
+fn follows_another(model: &specula_engine::Model, violation: &specula_engine::Violation) -> bool {
+    let is_broken = |state| {
+        let holds = |def| {
+            model.evaluate(def, &[], specula_engine::At::State(state)).and_then(|holds| holds.as_bool())
+        };
+        model.invariants().iter().any(|invariant| matches!(holds(invariant.def), Ok(false)))
+    };
+    violation
+        .behavior
+        .as_ref()
+        .is_some_and(|behavior| behavior.states().take(behavior.steps.len()).any(is_broken))
 }
 
 /// What the claim about this model is limited to.
