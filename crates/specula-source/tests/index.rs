@@ -50,7 +50,7 @@ fn names_the_parts_of_an_operation_and_what_no_shim_reaches() {
     let source = "#[specula::operation] async fn get(&self) {
             let n = self.a.load(Ordering::Acquire);
             specula::step!(Take, self.m.lock().pop());
-            assert!(self.b.load(SeqCst));
+            debug_assert!(self.b.load(SeqCst));
             self.next().lock().await;
         }";
     let index = index(&[("lib.rs", source)]);
