@@ -98,3 +98,35 @@ fn a_race_stays_red_when_an_access_moves_into_a_helper() {
     project.edit("src/lib.rs", "specula::action", "specula::operation");
     problem(&project.check(1), "unmarked-helper");
 }
+
+#[test]
+fn an_operation_is_weak_however_a_lock_is_hidden_from_it() {
+    let project = Project::example("lost-update-fixed");
+    let helpers = "
+        static SPARE: Mutex<u8> = Mutex::new(0);
+        mod util { pub fn bump() { *super::SPARE.lock().unwrap() = 1 } }
+        trait Bump { fn bump(&self); }
+        impl Bump for Mutex<u8> { fn bump(&self) { *self.lock().unwrap() = 1 } }
+        macro_rules! bump { () => { *SPARE.lock().unwrap() = 1 } }
+        impl Counter {";
+    project.edit("src/lib.rs", "impl Counter {", helpers).edit(
+        "src/lib.rs",
+        "specula::action",
+        "specula::operation",
+    );
+    project.edit(
+        "src/lib.rs",
+        "row.saves += 1;",
+        "row.saves += 1; util::bump(); SPARE.bump(); bump!(); drop(Mutex::lock(&SPARE));",
+    );
+    let report = project.check(4);
+    assert_eq!(
+        report["problems"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|problem| problem["code"] == "unmarked-helper")
+            .count(),
+        4
+    );
+}

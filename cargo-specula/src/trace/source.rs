@@ -127,13 +127,9 @@ impl<'a> Source<'a> {
         let absolute = |path: &Path| std::path::absolute(path).unwrap_or_default();
         let (locator, cfg) =
             (self.place.locator(), self.args.config.clone().unwrap_or_else(|| root.with_extension("cfg")));
-        let (spec, config) = Loader::new().load_model(&absolute(root), &absolute(&cfg)).map_err(|error| {
-            error
-                .diagnostics
-                .iter()
-                .map(|diagnostic| locator.diagnostic(&error.sources, diagnostic))
-                .collect::<Vec<_>>()
-        })?;
+        let (spec, config) = Loader::new()
+            .load_model(&absolute(root), &absolute(&cfg))
+            .map_err(|error| locator.load_error(&error))?;
         // A model's own behaviour is labelled as `tla check` labels it.
         let is_recorded = |def: &DefId| {
             let mut events =

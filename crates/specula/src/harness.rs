@@ -13,12 +13,16 @@ pub fn harness(name: &'static str, driver: fn(&mut Driver)) {
     let Some(path) = std::env::var_os(JOB_VARIABLE) else {
         return println!("skipped: driver `{name}` is run by `cargo specula check`");
     };
-    let job = std::fs::read_to_string(&path).map_err(|error| error.to_string()).and_then(|text| Job::parse(&text));
+    let job =
+        std::fs::read_to_string(&path).map_err(|error| error.to_string()).and_then(|text| Job::parse(&text));
     let answer = match job {
         Ok(job) if job.version == FORMAT_VERSION => answer(name, driver, job),
         other => {
             let cause = other.err().unwrap_or_else(|| "it has another format version".to_owned());
-            let message = format!("specula {} cannot read its job ({cause}); use the same version of cargo-specula", env!("CARGO_PKG_VERSION"));
+            let message = format!(
+                "specula {} cannot read its job ({cause}); use the same version of cargo-specula",
+                env!("CARGO_PKG_VERSION")
+            );
             Err(Trouble { kind: TroubleKind::Misuse, message, place: None })
         }
     };

@@ -45,27 +45,28 @@ mod record;
 #[allow(missing_docs)]
 mod shim;
 
-/// Declares items that exist only when recording.
-macro_rules! recording {
-    ($($item:item)*) => { $(#[cfg(feature = "record")] $item)* };
-}
-
-recording! {
-    mod driver;
-    mod harness;
-    mod reproduction;
-    mod run;
-    mod search;
-
-    #[doc(hidden)]
-    #[path = "private.rs"]
-    pub mod __private;
-
-    pub use driver::{Actors, Call, Cluster, Driver, Ghost, Network, Owned, OwnedGuard};
-    pub use driver::{actor, pick, pick_unobserved, yield_now};
-    pub use reproduction::Reproduction;
-    pub use specula_macros::{action, choose, driver, invariant, operation, state, step};
-}
+#[cfg(feature = "record")]
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
+#[cfg(feature = "record")]
+mod driver;
+#[cfg(feature = "record")]
+mod harness;
+#[cfg(feature = "record")]
+mod reproduction;
+#[cfg(feature = "record")]
+mod run;
+#[cfg(feature = "record")]
+mod search;
+#[cfg(feature = "record")]
+pub use driver::{Actors, Call, Cluster, Driver, Ghost, Network, Owned, OwnedGuard};
+#[cfg(feature = "record")]
+pub use driver::{actor, pick, pick_unobserved, yield_now};
+#[cfg(feature = "record")]
+pub use reproduction::Reproduction;
+#[cfg(feature = "record")]
+pub use specula_macros::{action, choose, driver, invariant, operation, state, step};
 
 /// In an invariant: how many of the driver's threads and tasks wait and have not been woken.
 pub fn waiting() -> usize {

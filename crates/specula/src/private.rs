@@ -4,11 +4,11 @@
 
 pub use std::iter::{IntoIterator, Iterator};
 pub use std::marker::{PhantomData, Sized};
+pub use std::ops::ControlFlow::{Break, Continue};
+pub use std::option::Option::{None, Some};
+pub use std::primitive::{bool, str, u16};
 pub use std::string::String;
 pub use std::vec::Vec;
-pub use std::option::Option::{None, Some};
-pub use std::ops::ControlFlow::{Break, Continue};
-pub use std::primitive::{bool, str, u16};
 
 pub use specula_trace::Kind;
 
@@ -31,7 +31,9 @@ impl<T> Uncoerced<T> {
 /// The traits through which a [`Probe`] finds the best treatment for a type. They have no names here, so
 /// that they shadow none of the user's.
 pub mod probes {
-    pub use crate::observe::probes::{IsNotState as _, IsState as _, Opaque as _, Shape as _, ShapeOfPair as _, Whole as _};
+    pub use crate::observe::probes::{
+        IsNotState as _, IsState as _, Opaque as _, Shape as _, ShapeOfPair as _, Whole as _,
+    };
     pub use crate::observe::probes::{OpaqueLeaf as _, WholeLeaf as _};
     pub use crate::shim::probes::*;
 }

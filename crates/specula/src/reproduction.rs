@@ -44,7 +44,10 @@ impl Reproduction {
 
     /// In the last turn, the pick `name` has this value.
     pub fn pick(mut self, name: &str, value: &str) -> Self {
-        self.moves.last_mut().into_iter().for_each(|last| last.picks.push((name.to_owned(), value.to_owned())));
+        self.moves
+            .last_mut()
+            .into_iter()
+            .for_each(|last| last.picks.push((name.to_owned(), value.to_owned())));
         self
     }
 
@@ -76,31 +79,64 @@ impl Reproduction {
         let same = |((turn, step), actions): ((&run::Turn, &Move), &String)| {
             turn.step.mover == step.mover && turn.step.picks == step.picks && turn.step.actions() == *actions
         };
-        let unchanged = run.turns.len() == self.moves.len() && run.turns.iter().zip(&self.moves).zip(&self.actions).all(same);
-        let was_asked = |runner: &Runner| [NO_PANIC, NO_DEADLOCK].contains(&property) || runner.evaluated_oracles.contains(property);
+        let unchanged = run.turns.len() == self.moves.len()
+            && run.turns.iter().zip(&self.moves).zip(&self.actions).all(same);
+        let was_asked = |runner: &Runner| {
+            [NO_PANIC, NO_DEADLOCK].contains(&property) || runner.evaluated_oracles.contains(property)
+        };
         // An invariant at quiescence, or a deadlock, has not had its say while somebody can move.
         let settled = run.turns.last().is_some_and(|last| {
-            last.quiescent || last.step.events.last().is_some_and(|event| event.invariants.iter().any(|(name, _)| name == property))
+            last.quiescent
+                || last
+                    .step
+                    .events
+                    .last()
+                    .is_some_and(|event| event.invariants.iter().any(|(name, _)| name == property))
         });
         if unchanged && was_asked(runner) && (settled || property == NO_PANIC) {
             return Ok(None);
         }
 
         let mut random = Random::new(0);
-        let mut ran = BTreeSet::new();
+        println!(
+            "the code no longer takes the recorded steps, so {NEARBY_RUNS} schedules near them are tried"
+        );
+        let (mut ran, mut moved) = (BTreeSet::new(), BTreeSet::new());
         for attempt in 0..NEARBY_RUNS {
             let script = if attempt == 0 { self.moves.clone() } else { self.nearby(&mut random) };
             let (run, walk) = runner.run(Walk::new(script, Some(random), until()))?;
             random = walk.into_random();
             if let Some(failure) = failure_of(&run, property) {
-                return Ok(Some(describe(&run, failure) + "\nThe code has changed, so this schedule is near the recorded one."));
+                return Ok(Some(
+                    describe(&run, failure)
+                        + "\nThe code has changed, so this schedule is near the recorded one.",
+                ));
             }
+            moved.extend(run.turns.iter().map(|turn| turn.step.mover.clone()));
             let sites = run.turns.iter().flat_map(|turn| &turn.step.events).map(|event| &event.site);
             ran.extend(sites.flat_map(|site| [site.function.clone(), site.function_as_marked().to_owned()]));
         }
-        let gone = self.involved.iter().find(|function| !ran.contains(*function)).map(|function| format!("never runs `{function}`"));
-        let gone = gone.or_else(|| (!was_asked(runner)).then(|| format!("never checks an invariant `{property}`")));
-        Ok(gone.map(|cause| format!("this reproduction is stale: the driver {cause}. Delete it and run `cargo specula check`.")))
+        // A fix may end the need for a timer, but cannot take a call or a fault out of the driver.
+        let calls = self
+            .moves
+            .iter()
+            .zip(&self.actions)
+            .filter(|(made, actions)| made.mover == **actions && made.mover != "elapse");
+        let unmade = calls.map(|(made, _)| &made.mover).filter(|call| !moved.contains(*call));
+        let gone = self
+            .involved
+            .iter()
+            .filter(|function| !ran.contains(*function))
+            .chain(unmade)
+            .next()
+            .map(|name| format!("never runs `{name}`"));
+        let gone =
+            gone.or_else(|| (!was_asked(runner)).then(|| format!("never checks an invariant `{property}`")));
+        Ok(gone.map(|cause| {
+            format!(
+                "this reproduction is stale: the driver {cause}. Delete it and run `cargo specula check`."
+            )
+        }))
     }
 
     /// The recorded moves with a few left out, repeated or swapped, and perhaps cut short.
@@ -123,12 +159,17 @@ impl Reproduction {
 fn describe(run: &Run, failure: &Failure) -> String {
     let mut text = failure.message.clone();
     failure.place.iter().for_each(|place| _ = write!(text, " ({}:{})", place.file, place.line));
-    let events = run.turns.iter().flat_map(|turn| turn.step.events.iter().map(|event| (&turn.step.mover, event)));
+    let events =
+        run.turns.iter().flat_map(|turn| turn.step.events.iter().map(|event| (&turn.step.mover, event)));
     for (number, (mover, event)) in (1..).zip(events) {
         let actor = if event.actor.is_some() { format!("{mover}: ") } else { String::new() };
         _ = write!(text, "\n  {number}. {actor}{event} at {}:{}", event.site.file, event.site.line);
     }
     text.push_str("\nstate:");
-    run.turns.last().into_iter().flat_map(|last| &last.state).for_each(|(name, value)| _ = write!(text, "\n  {name} = {value}"));
+    run.turns
+        .last()
+        .into_iter()
+        .flat_map(|last| &last.state)
+        .for_each(|(name, value)| _ = write!(text, "\n  {name} = {value}"));
     text
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use specula_tla::{Diagnostic, SourceMap, Span};
+use specula_tla::{Diagnostic, LoadError, SourceMap, Span};
 
 use crate::report::{Location, Problem, Range};
 
@@ -70,6 +70,10 @@ impl Locator {
             )
         };
         self.between(file, position(range.start), position(range.end))
+    }
+
+    pub fn load_error(&self, error: &LoadError) -> Vec<Problem> {
+        error.diagnostics.iter().map(|diagnostic| self.diagnostic(&error.sources, diagnostic)).collect()
     }
 
     pub fn diagnostic(&self, sources: &SourceMap, diagnostic: &Diagnostic) -> Problem {

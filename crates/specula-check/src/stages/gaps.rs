@@ -118,7 +118,17 @@ pub(super) fn list(context: &Context<'_>, subject: &Subject, drivers: &[&Driver]
             .collect(),
     );
 
+    let waits = reached.iter().any(|function| !function.waits_on.is_empty());
     for driver in drivers {
+        if waits
+            && driver.is_usable()
+            && !driver.answer.bounds.iter().any(|bound| bound.starts_with("spurious"))
+        {
+            report.uncovered(format!(
+                "driver `{}`: spurious wake-ups; `spurious_wakeups(1)` tries one",
+                driver.name
+            ));
+        }
         driver
             .answer
             .limits

@@ -1,8 +1,10 @@
-//! Unmarked helpers that synchronise. Moving an access into one must not turn a red check green.
+//! Accesses that no shim reaches. Moving one into a helper or a macro must not turn a red check green.
 
+use proc_macro2::Span;
 use specula_source::atomicity::split_with_helpers;
 use specula_source::index::{Function, Index, Location, Role};
 use specula_source::points::{Point, PointKind};
+use specula_source::signature::words;
 use syn::Expr;
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
@@ -13,26 +15,49 @@ use crate::report::{Problem, Report, Verdict};
 /// Ends recursion.
 const MAX_DEPTH: usize = 8;
 
-/// The unmarked function that `self.f()`, `Self::f()` or `f()` calls. Of other calls, syntax does not tell.
+/// A synchronisation point behind a call, with the call's span.
+struct Hidden {
+    point: Point,
+    name: String,
+    remedy: &'static str,
+}
+
+fn synchronises(type_name: &str) -> bool {
+    ["Mutex", "RwLock"].contains(&type_name) || type_name.starts_with("Atomic")
+}
+
+/// The unmarked function that a call names, where syntax tells: `self.f()`, a path, or a method that the package
+/// adds to a lock or an atomic.
 fn callee<'i>(index: &'i Index, caller: &Function, call: &Expr) -> Option<&'i Function> {
-    let (name, owner) = match call {
-        Expr::MethodCall(call) if matches!(&*call.receiver, Expr::Path(path) if path.path.is_ident("self")) => {
-            (&call.method, Some(caller.owner.as_ref()?))
+    let is_it = |function: &&Function| match call {
+        Expr::MethodCall(call) if call.method == function.name => {
+            let on_self = matches!(&*call.receiver, Expr::Path(path) if path.path.is_ident("self"));
+            function.owner.as_deref().is_some_and(|owner| {
+                if on_self {
+                    caller.owner.as_deref() == Some(owner)
+                } else {
+                    function.in_trait_impl && synchronises(owner)
+                }
+            })
         }
-        Expr::Call(call) => {
-            let Expr::Path(path) = &*call.func else { return None };
-            match Vec::from_iter(&path.path.segments).as_slice() {
-                [name] => (&name.ident, None),
-                [this, name] if this.ident == "Self" => (&name.ident, Some(caller.owner.as_ref()?)),
-                _ => return None,
+        Expr::Call(call) => match (
+            words(&call.func).iter().filter(|word| *word != ":").collect::<Vec<_>>().as_slice(),
+            &function.owner,
+        ) {
+            ([name], None) => **name == function.name && function.module == caller.module,
+            ([.., module, name], None) => {
+                **name == function.name
+                    && index.modules[function.module]
+                        .path
+                        .last()
+                        .map_or(*module == "crate", |last| last == *module)
             }
-        }
-        _ => return None,
-    };
-    let is_it = |function: &&Function| {
-        *name == function.name
-            && function.owner.as_ref() == owner
-            && (owner.is_some() || function.module == caller.module)
+            ([.., ty, name], Some(owner)) => {
+                **name == function.name && (*ty == owner || (*ty == "Self" && function.owner == caller.owner))
+            }
+            _ => false,
+        },
+        _ => false,
     };
     index
         .functions
@@ -41,31 +66,87 @@ fn callee<'i>(index: &'i Index, caller: &Function, call: &Expr) -> Option<&'i Fu
         .filter(|function| matches!(function.role, Role::Unmarked) && function.steps.is_empty())
 }
 
-/// The calls in a function of helpers that synchronise, each with the first such point.
-fn calls<'i>(index: &'i Index, caller: &Function, depth: usize) -> Vec<(Point, &'i Function)> {
-    struct Calls<'e>(Vec<&'e Expr>);
+/// The first lock or ordering among a macro's words.
+fn point_among(words: &[String], span: Span) -> Option<Point> {
+    let kind = words.windows(2).find_map(|pair| match [pair[0].as_str(), pair[1].as_str()] {
+        [".", "lock"] => Some(PointKind::Lock),
+        [_, "SeqCst" | "AcqRel" | "Acquire" | "Release" | "Relaxed"] => Some(PointKind::Atomic(0)),
+        _ => None,
+    })?;
+    Some(Point { kind, span, is_certain: true })
+}
+
+fn in_macro(index: &Index, call: &syn::Macro) -> Option<Hidden> {
+    let name = &call.path.segments.last()?.ident;
+    let definition = index.modules.iter().flat_map(|module| &module.items).find_map(|item| match item {
+        syn::Item::Macro(defined) if defined.ident.as_ref() == Some(name) => Some(words(&defined.mac.tokens)),
+        _ => None,
+    })?;
+    Some(Hidden {
+        point: point_among(&definition, call.span())?,
+        name: format!("{name}!"),
+        remedy: "move the access out of the macro, into a function marked `#[specula::operation]`",
+    })
+}
+
+/// `Mutex::lock(&m)`, which the macros do not take for a method call.
+fn in_path(call: &Expr) -> Option<Hidden> {
+    let Expr::Call(syn::ExprCall { func, .. }) = call else { return None };
+    let Expr::Path(path) = &**func else { return None };
+    let mut names = path.path.segments.iter().rev().map(|segment| segment.ident.to_string());
+    let (method, ty) = (names.next()?, names.next()?);
+    let kind = match method.as_str() {
+        "lock" | "read" | "write" | "try_lock" => PointKind::Lock,
+        name if ["load", "store", "swap", "fetch_", "compare_"]
+            .iter()
+            .any(|start| name.starts_with(start)) =>
+        {
+            PointKind::Atomic(0)
+        }
+        _ => return None,
+    };
+    let point = Point { kind, span: call.span(), is_certain: true };
+    synchronises(&ty).then(|| Hidden {
+        point,
+        name: format!("{ty}::{method}"),
+        remedy: "write it as a method call",
+    })
+}
+
+fn behind(index: &Index, caller: &Function, call: &Expr, depth: usize) -> Option<Hidden> {
+    if let Expr::Macro(call) = call {
+        return in_macro(index, &call.mac);
+    }
+    let Some(helper) = callee(index, caller, call).filter(|_| depth < MAX_DEPTH) else {
+        return in_path(call);
+    };
+    let own =
+        helper.unseen_points.iter().map(|(_, point, _)| *point).find(|point| point.kind != PointKind::Notify);
+    let point = own.or_else(|| Some(all_in(index, helper, depth + 1).first()?.point))?;
+    Some(Hidden {
+        point: Point { span: call.span(), ..point },
+        name: helper.name.clone(),
+        remedy: "mark it `#[specula::operation]`",
+    })
+}
+
+fn all_in(index: &Index, caller: &Function, depth: usize) -> Vec<Hidden> {
+    #[derive(Default)]
+    struct Calls<'e>(Vec<&'e Expr>, Vec<&'e syn::Macro>);
     impl<'e> Visit<'e> for Calls<'e> {
         fn visit_expr(&mut self, expression: &'e Expr) {
             self.0.push(expression);
             visit::visit_expr(self, expression);
         }
-    }
-    let mut all = Calls(Vec::new());
-    all.visit_block(&caller.body);
-    all.0.into_iter().filter_map(|call| point_of(index, caller, call, depth)).collect()
-}
 
-fn point_of<'i>(
-    index: &'i Index,
-    caller: &Function,
-    call: &Expr,
-    depth: usize,
-) -> Option<(Point, &'i Function)> {
-    let helper = callee(index, caller, call).filter(|_| depth < MAX_DEPTH)?;
-    let own =
-        helper.unseen_points.iter().map(|(_, point, _)| *point).find(|point| point.kind != PointKind::Notify);
-    let point = own.or_else(|| Some(calls(index, helper, depth + 1).first()?.0))?;
-    Some((Point { span: call.span(), ..point }, helper))
+        fn visit_stmt_macro(&mut self, statement: &'e syn::StmtMacro) {
+            self.1.push(&statement.mac);
+        }
+    }
+    let mut all = Calls::default();
+    all.visit_block(&caller.body);
+    let in_expressions = all.0.into_iter().filter_map(|call| behind(index, caller, call, depth));
+    in_expressions.chain(all.1.into_iter().filter_map(|call| in_macro(index, call))).collect()
 }
 
 pub(super) fn require_marked(context: &Context<'_>, report: &mut Report) {
@@ -75,7 +156,7 @@ pub(super) fn require_marked(context: &Context<'_>, report: &mut Report) {
         match function.role {
             Role::Action(_) => {
                 let Some(split) =
-                    split_with_helpers(&function.body, &|call| Some(point_of(index, function, call, 0)?.0))
+                    split_with_helpers(&function.body, &|call| Some(behind(index, function, call, 0)?.point))
                 else {
                     continue;
                 };
@@ -91,15 +172,14 @@ pub(super) fn require_marked(context: &Context<'_>, report: &mut Report) {
                 report.problems.push(problem.help("mark it and its helpers `#[specula::operation]`, which makes each access a step of its own"));
             }
             Role::Operation(_) => {
-                report.problems.extend(calls(index, function, 0).into_iter().map(|(point, helper)| {
+                report
+                    .problems
+                    .extend(all_in(index, function, 0).into_iter().map(|Hidden { point, name, remedy }| {
                     let message = format!(
-                        "`{}` {}, and is not marked, so no switch of threads is tried there",
-                        helper.name,
+                        "`{name}` {} out of the scheduler's sight, so no switch of threads is tried there",
                         point.describe()
                     );
-                    Problem::new(Verdict::Weak, "unmarked-helper", message)
-                        .at(place(point))
-                        .help("mark it `#[specula::operation]`")
+                    Problem::new(Verdict::Weak, "unmarked-helper", message).at(place(point)).help(remedy)
                 }))
             }
             _ => {}

@@ -79,6 +79,12 @@ fn compare_actions(case: &Case<'_, '_>, traces: &[&Trace], report: &mut Report) 
                 "mark the code that takes it; if the code cannot record it, list it in model.toml: `hidden = [\"{}\"]`",
                 action.name
             );
+            let of_driver = STEPS_OF_DRIVERS.iter().any(|name| same_name(name, &action.name));
+            let help = if of_driver {
+                "this step is a driver's: declare the fault there, as with `crashes`, `losses` or `may_cancel`".to_owned()
+            } else {
+                help
+            };
             report.problems.push(problem.at(case.tla(action.span)).help(help));
         }
     }

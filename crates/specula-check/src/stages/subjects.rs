@@ -185,13 +185,9 @@ impl Subject {
         origin: Origin,
     ) -> Fallible<Loaded> {
         let locator = &package.project.locator;
-        let (spec, cfg) = loader.load_model(root, &root.with_extension("cfg")).map_err(|error| {
-            error
-                .diagnostics
-                .iter()
-                .map(|diagnostic| locator.diagnostic(&error.sources, diagnostic))
-                .collect::<Vec<_>>()
-        })?;
+        let (spec, cfg) = loader
+            .load_model(root, &root.with_extension("cfg"))
+            .map_err(|error| locator.load_error(&error))?;
         let (visible, sources) = (spec.visible_defs(), spec.sources.clone());
         let named = |name: &str| {
             visible

@@ -64,11 +64,15 @@ pub(crate) fn sample(
     }
     if runs > 0 && failing.is_empty() {
         let swept = sweep::sweep(runner, runs.saturating_mul(SWEPT_MOVES_A_RUN), |run| {
-            let (name, moves) = (format!("{driver} sweep #{}", answer.sweep.len()), run.turns.iter().map(|turn| &turn.step));
+            let (name, moves) =
+                (format!("{driver} sweep #{}", answer.sweep.len()), run.turns.iter().map(|turn| &turn.step));
             answer.sweep.push(Trace::of_moves(&name, &run.turns[0].state, moves));
             keep_shortest(&mut failing, run);
         })?;
-        let partial = format!("every move was tried in {} states of the code; beyond those, only samples tie it to the model (`runs` in specula.toml)", swept.states);
+        let partial = format!(
+            "every move was tried in {} states of the code; beyond those, only samples tie it to the model (`runs` in specula.toml)",
+            swept.states
+        );
         answer.limits.extend((!swept.is_complete).then_some(partial));
     }
     for (failure, run) in failing {
@@ -94,23 +98,23 @@ pub(crate) fn sample(
 
 fn keep_shortest(failing: &mut Vec<(Failure, Run)>, run: Run) {
     let Some(last) = run.turns.last() else { return };
-        // Panics in different places are different bugs.
-        let same = |one: &Failure, other: &Failure| {
-            one.property == other.property && (one.property != NO_PANIC || one.place == other.place)
-        };
-        let Some(failure) = last
-            .failures
-            .iter()
-            // A deadlock in a state that breaks an invariant is that invariant's consequence.
-            .filter(|new| new.property != NO_DEADLOCK || last.failures.len() == 1)
-            .find(|new| !failing.iter().any(|(known, _)| same(known, new)))
-            .or(last.failures.first())
-        else {
-            return;
-        };
-        match failing.iter_mut().find(|(known, _)| same(known, failure)) {
-            Some((_, shortest)) if shortest.turns.len() > run.turns.len() => *shortest = run,
-            Some(_) => {}
-            None => failing.push((failure.clone(), run)),
-        }
+    // Panics in different places are different bugs.
+    let same = |one: &Failure, other: &Failure| {
+        one.property == other.property && (one.property != NO_PANIC || one.place == other.place)
+    };
+    let Some(failure) = last
+        .failures
+        .iter()
+        // A deadlock in a state that breaks an invariant is that invariant's consequence.
+        .filter(|new| new.property != NO_DEADLOCK || last.failures.len() == 1)
+        .find(|new| !failing.iter().any(|(known, _)| same(known, new)))
+        .or(last.failures.first())
+    else {
+        return;
+    };
+    match failing.iter_mut().find(|(known, _)| same(known, failure)) {
+        Some((_, shortest)) if shortest.turns.len() > run.turns.len() => *shortest = run,
+        Some(_) => {}
+        None => failing.push((failure.clone(), run)),
+    }
 }

@@ -180,7 +180,8 @@ impl Search {
 
     /// From `steps` on, over hidden steps only: the first position whose state is the recorded one.
     fn settle(&self, steps: usize, state: &Fields) -> Option<usize> {
-        (steps..=steps + self.hidden_at(steps)).find(|at| Value::first_difference(state, self.state_at(*at)).is_none())
+        (steps..=steps + self.hidden_at(steps))
+            .find(|at| Value::first_difference(state, self.state_at(*at)).is_none())
     }
 
     /// The position in the plan after `event`, if the plan has that event next.
@@ -217,7 +218,8 @@ impl Search {
         let is_unseen = !has_advanced && !turn.by_actor && !mover.is_empty();
         let is_repeat = is_unseen && self.run.streak.0 == made;
         self.met_repeat |= is_repeat;
-        let may_repeat = self.repeats_from.is_some_and(|from| from <= steps) && self.run.streak.1 < MAX_REPEATS;
+        let may_repeat =
+            self.repeats_from.is_some_and(|from| from <= steps) && self.run.streak.1 < MAX_REPEATS;
         self.run.streak = (made, if is_repeat && may_repeat { self.run.streak.1 + 1 } else { 0 });
         let situation = hash_of((steps, &self.run.history, &turn.state, self.run.streak.1));
         if self.run.decisions >= self.run.known && !self.visited.insert(situation) {

@@ -18,7 +18,11 @@ pub(super) struct Swept {
 }
 
 /// Hands each run to `take`, until `budget` moves are spent.
-pub(super) fn sweep(runner: &mut Runner, mut budget: usize, mut take: impl FnMut(Run)) -> Result<Swept, Trouble> {
+pub(super) fn sweep(
+    runner: &mut Runner,
+    mut budget: usize,
+    mut take: impl FnMut(Run),
+) -> Result<Swept, Trouble> {
     let mut sweep = Sweep { nodes: vec![Node::default()], ..Sweep::default() };
     let mut next = 0;
     while budget > 0 && next < sweep.nodes.len() {

@@ -65,6 +65,8 @@ fn a_schedule_that_no_longer_fits_is_searched_nearby() {
 fn a_reproduction_whose_code_or_invariant_is_gone_is_stale() {
     let text = complaint(adders(&[(0, "gone")]).involves(&["subtract"]), "no_panic");
     assert!(text.contains("stale: the driver never runs `subtract`"), "{text}");
+    let text = complaint(adders(&[(0, "add")]).call("crash"), "no_panic");
+    assert!(text.contains("stale: the driver never runs `crash`"), "{text}");
     let text = complaint(adders(&[(0, "add")]), "renamed");
     assert!(text.contains("stale: the driver never checks an invariant `renamed`"), "{text}");
 }
