@@ -116,12 +116,8 @@ impl Reproduction {
             let sites = run.turns.iter().flat_map(|turn| &turn.step.events).map(|event| &event.site);
             ran.extend(sites.flat_map(|site| [site.function.clone(), site.function_as_marked().to_owned()]));
         }
-        // A fix may end the need for a timer, but cannot take a call or a fault out of the driver.
-        let calls = self
-            .moves
-            .iter()
-            .zip(&self.actions)
-            .filter(|(made, actions)| made.mover == **actions && made.mover != "elapse");
+        // No fix of the code can take a call or a fault out of the driver.
+        let calls = self.moves.iter().zip(&self.actions).filter(|(made, actions)| made.mover == **actions);
         let unmade = calls.map(|(made, _)| &made.mover).filter(|call| !moved.contains(*call));
         let gone = self
             .involved
