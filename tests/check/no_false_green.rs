@@ -130,3 +130,10 @@ fn an_operation_is_weak_however_a_lock_is_hidden_from_it() {
         4
     );
 }
+
+#[test]
+fn a_pass_without_runs_of_the_driver_says_so() {
+    let project = Project::example("lost-update-fixed");
+    project.write("specula/specula.toml", "runs = 0");
+    assert!(project.check(0)["not_covered"].to_string().contains("`runs` is 0"));
+}

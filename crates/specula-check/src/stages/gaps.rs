@@ -119,6 +119,9 @@ pub(super) fn list(context: &Context<'_>, subject: &Subject, drivers: &[&Driver]
     );
 
     let waits = reached.iter().any(|function| !function.waits_on.is_empty());
+    if context.settings.runs == 0 && !drivers.is_empty() {
+        report.uncovered("`runs` is 0, so no driver looked for steps of the code that the model lacks");
+    }
     for driver in drivers {
         if waits
             && driver.is_usable()
