@@ -101,6 +101,7 @@ fn heading(root: &Path, finding: &Finding) -> String {
         Status::Reproduced => (Level::ERROR, "reproduced"),
         Status::Masked => (Level::ERROR, "masked"),
         Status::Unconfirmed => (Level::WARNING, "unconfirmed"),
+        Status::Accepted => (Level::WARNING, "accepted"),
     };
     let label = match finding.steps.len() {
         0 => "from the start".to_owned(),

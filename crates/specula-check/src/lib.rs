@@ -5,6 +5,7 @@ mod files;
 mod process;
 pub mod project;
 pub mod report;
+mod run;
 pub mod setup;
 mod stages;
 pub mod traces;
@@ -14,8 +15,9 @@ use std::time::Duration;
 
 pub use project::{Package, Project, Selection};
 pub use report::Report;
+pub use run::check;
 use specula_engine::{CheckOptions, Model, Outcome, Progress};
-pub use stages::{Loaded, Subject, check};
+pub use stages::{Loaded, Subject};
 
 /// A checker other than the embedded one, or an error that says why it gave no answer.
 pub type Explorer<'a> = &'a (

@@ -2,13 +2,16 @@
 
 mod config;
 mod locate;
+mod model_config;
+mod settings;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use cargo_metadata::{Metadata, MetadataCommand};
-pub use config::{ModelConfig, Settings};
 pub use locate::Locator;
+pub use model_config::*;
+pub use settings::*;
 use specula_source::index::{Cfg, Index, Target, TargetKind};
 
 use crate::report::{Fallible, Problem};

@@ -108,6 +108,8 @@ pub(super) fn conclude(
             level: None,
             consequence: None,
             repro: None,
+            scenario: None,
+            is_new: None,
             notes: suspicion.notes.clone(),
         },
     };
@@ -194,6 +196,8 @@ fn witnessed(context: &Context<'_>, subject: &Subject, witness: &Witness, by_mod
         level: Some(witness.level.word().to_owned()),
         consequence: witness.consequence.as_ref().or(is_visible.then_some(failure)).map(described),
         repro: None,
+        scenario: None,
+        is_new: None,
         notes: Vec::from_iter(
             (!by_model).then(|| "a run of the driver found this, and not the search of the model".to_owned()),
         ),

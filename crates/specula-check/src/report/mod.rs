@@ -1,7 +1,16 @@
 //! The one result of a check. The terminal and JSON are views of it.
 
+mod coverage;
+mod gate;
+mod mutants;
+mod scenarios;
+
 use std::path::Path;
 
+pub use coverage::*;
+pub use gate::*;
+pub use mutants::*;
+pub use scenarios::*;
 use serde::{Deserialize, Serialize};
 
 pub const SCHEMA: u32 = 1;
@@ -40,13 +49,23 @@ pub struct Report {
     /// Everything else that keeps the check from passing.
     pub problems: Vec<Problem>,
     pub not_covered: Vec<String>,
+    #[serde(default)]
+    pub acceptances: Vec<Acceptance>,
 }
 
 impl Default for Report {
     /// A report has not passed until [`Report::conclude`] says so.
     fn default() -> Report {
-        let (models, findings, problems, not_covered) = Default::default();
-        Report { schema: SCHEMA, verdict: Verdict::Incomplete, models, findings, problems, not_covered }
+        let (models, findings, problems, not_covered, acceptances) = Default::default();
+        Report {
+            schema: SCHEMA,
+            verdict: Verdict::Incomplete,
+            models,
+            findings,
+            problems,
+            not_covered,
+            acceptances,
+        }
     }
 }
 
@@ -115,6 +134,15 @@ pub struct ModelSummary {
     pub properties: Vec<String>,
     /// What the claim is limited to.
     pub bounds: Vec<String>,
+    #[serde(default)]
+    pub actions: Vec<ActionCoverage>,
+    #[serde(default)]
+    pub invariants: Vec<InvariantSummary>,
+    #[serde(default)]
+    pub scenarios: Vec<ScenarioSummary>,
+    /// Only `mutate` makes them.
+    #[serde(default)]
+    pub mutants: Vec<Mutant>,
 }
 
 /// Paths are relative to the workspace's root where they are inside it. Lines and columns count from 1.
@@ -221,6 +249,8 @@ pub enum Status {
     Reproduced,
     Masked,
     Unconfirmed,
+    /// A person chose to live with it.
+    Accepted,
 }
 
 /// Why a finding is unconfirmed.
@@ -255,12 +285,19 @@ pub struct Finding {
     /// What a caller sees if the run goes on.
     pub consequence: Option<String>,
     pub repro: Option<Repro>,
+    /// The scenario whose search found it.
+    #[serde(default)]
+    pub scenario: Option<String>,
+    /// With `--since`: whether the base lacks it.
+    #[serde(default)]
+    pub is_new: Option<bool>,
     pub notes: Vec<String>,
 }
 
 impl Finding {
     pub fn verdict(&self) -> Verdict {
         match self.doubt {
+            _ if self.status == Status::Accepted => Verdict::Passed,
             None => Verdict::Violation,
             Some(Doubt::Held | Doubt::Diverged) => Verdict::Disagreement,
             Some(_) => Verdict::Incomplete,
