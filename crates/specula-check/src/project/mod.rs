@@ -3,6 +3,7 @@
 mod config;
 mod locate;
 mod model_config;
+mod profile;
 mod settings;
 
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use std::process::Command;
 use cargo_metadata::{Metadata, MetadataCommand};
 pub use locate::Locator;
 pub use model_config::*;
+pub use profile::*;
 pub use settings::*;
 use specula_source::index::{Cfg, Index, Target, TargetKind};
 

@@ -1,12 +1,16 @@
 //! The check of a whole selection.
 
+mod options;
+
 use std::sync::atomic::Ordering;
 
+pub use options::{Explorer, Options};
+
 use crate::stages::check_package;
-use crate::{Options, Project, Report, files};
+use crate::{Project, Report, files};
 
 /// Checks the selected packages, and stores the report under `target/specula`.
-pub fn check(project: &Project, options: &Options<'_>) -> Report {
+pub fn check(project: &Project, options: &crate::Options<'_>) -> Report {
     let mut report = Report::default();
     match project.packages() {
         Err(problems) => report.problems = problems,
