@@ -1,7 +1,8 @@
 //! Each recorded field of the examples' traces is falsified in turn, and the model must object at that event.
 //!
 //! Three kinds of lie leave a trace that the code could have recorded, so nothing can reject them there. They are
-//! the variants of `Excuse`. With `--nocapture`, each test prints how often they applied.
+//! the variants of `Excuse`, and the last test has real code record such pairs. With `--nocapture`, each test prints how
+//! often they applied. `SPECULA_FALSIFY_ALL` takes every event, and not a sample.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -36,6 +37,15 @@ enum Excuse {
     ArgumentOfATest,
     /// Unmarked code in a test may have set the variable, and the step's outcome does not tell. The report says so.
     StateOfATest,
+}
+
+#[derive(Debug, Default)]
+struct Tally {
+    rejected_at_the_event: usize,
+    excused: BTreeMap<Excuse, usize>,
+    /// Of the lies about events that overlap others.
+    rejected_in_every_order: usize,
+    explained_by_some_order: usize,
 }
 
 struct Random(u64);
@@ -140,19 +150,23 @@ fn excuse(trace: &Trace, at: usize, field: Field, validation: &Validation) -> Op
     }
 }
 
-/// Gives the number of lies that were rejected at their events, and the excuses for the others.
-fn lie_about(matcher: &mut Matcher<'_>, traces: &[Trace]) -> (usize, BTreeMap<Excuse, usize>) {
-    let (mut random, mut rejected, mut excused) = (Random(1), 0, BTreeMap::new());
+fn events_to_lie_about(trace: &Trace, random: &mut Random) -> Vec<usize> {
+    if std::env::var_os("SPECULA_FALSIFY_ALL").is_some() {
+        return (0..trace.events.len()).collect();
+    }
+    let mut events: Vec<_> = (0..trace.events.len().min(FIRST_EVENTS)).collect();
+    while events.len() > EVENTS_A_TRACE {
+        events.remove(random.below(events.len()));
+    }
+    events
+}
+
+fn lie_about(matcher: &mut Matcher<'_>, traces: &[Trace]) -> Tally {
+    let (mut random, mut tally) = (Random(1), Tally::default());
     for trace in traces {
         let honest = matcher.validate(trace);
         assert!(honest.rejection.is_none() && honest.error.is_none(), "{}: {honest:?}", trace.name);
-        // What overlaps may be explained by another order; the matcher's own tests hold that against brute force.
-        let mut events: Vec<_> = (0..trace.events.len().min(FIRST_EVENTS))
-            .filter(|at| overlapping(trace, *at).count() == 0)
-            .collect();
-        while events.len() > EVENTS_A_TRACE {
-            events.remove(random.below(events.len()));
-        }
+        let events = events_to_lie_about(trace, &mut random);
         let mut lying = trace.clone();
         for (at, field) in events
             .iter()
@@ -161,9 +175,15 @@ fn lie_about(matcher: &mut Matcher<'_>, traces: &[Trace]) -> (usize, BTreeMap<Ex
             falsify(&mut lying.events[at], field, &mut random);
             let validation = matcher.validate(&lying);
             if validation.rejection.as_ref().is_some_and(|rejection| rejection.event == Some(at)) {
-                rejected += 1;
+                tally.rejected_at_the_event += 1;
             } else if let Some(excuse) = excuse(trace, at, field, &validation) {
-                *excused.entry(excuse).or_default() += 1;
+                *tally.excused.entry(excuse).or_default() += 1;
+            } else if overlapping(trace, at).next().is_some() {
+                // The matcher's own tests hold its search of orders against brute force.
+                match validation.rejection {
+                    Some(_) => tally.rejected_in_every_order += 1,
+                    None => tally.explained_by_some_order += 1,
+                }
             } else {
                 let Validation { remarks, rejection, error, .. } = validation;
                 let (name, truth, lie) = (&trace.name, &trace.events[at], &lying.events[at]);
@@ -174,7 +194,7 @@ fn lie_about(matcher: &mut Matcher<'_>, traces: &[Trace]) -> (usize, BTreeMap<Ex
             lying.events[at] = trace.events[at].clone();
         }
     }
-    (rejected, excused)
+    tally
 }
 
 fn every_lie_is_rejected(example: &str) {
@@ -191,17 +211,20 @@ fn every_lie_is_rejected(example: &str) {
     let package = opened.packages().unwrap().remove(0);
     let index = package.index(&[]).unwrap();
     let loaded = Subject::discover(&package, &index).unwrap()[0].load(&package, &index).unwrap().unwrap();
-    let stored =
-        fs::read_dir(project.root.join("target/specula").join(package.name()).join("traces")).unwrap();
+    let mut matcher = Matcher::new(&loaded.model, loaded.hidden.clone()).unwrap();
+    let tally = lie_about(&mut matcher, &stored_traces(&project, package.name()));
+    println!("{example}: {tally:?}");
+    let accepted = tally.excused.values().sum::<usize>() + tally.explained_by_some_order;
+    assert!(tally.rejected_at_the_event > 10 * accepted.max(5), "{tally:?}");
+}
+
+fn stored_traces(project: &Project, package: &str) -> Vec<Trace> {
+    let stored = fs::read_dir(project.root.join("target/specula").join(package).join("traces")).unwrap();
     let mut traces: Vec<_> = stored
         .map(|file| Trace::from_ndjson(&fs::read_to_string(file.unwrap().path()).unwrap()).unwrap())
         .collect();
     traces.sort_by(|one, other| one.name.cmp(&other.name));
-
-    let (rejected, excused) =
-        lie_about(&mut Matcher::new(&loaded.model, loaded.hidden.clone()).unwrap(), &traces);
-    println!("{example}: {rejected} rejected at their events; {excused:?}");
-    assert!(rejected > 10 * excused.values().sum::<usize>().max(5), "{rejected}; {excused:?}");
+    traces
 }
 
 macro_rules! examples {
@@ -214,3 +237,44 @@ macro_rules! examples {
 }
 
 examples!(async_pool bounded_queue embassy_channel lost_update lost_update_fixed raft ring two_phase_commit);
+
+const HONEST_PAIRS: &str = "
+#[specula::state]
+#[derive(Default)]
+pub struct Dial { level: u8 }
+
+impl Dial {
+    #[specula::action(level in 0..3)]
+    pub fn raise_to(&mut self, level: u8) { self.level = self.level.max(level); }
+
+    #[specula::action]
+    pub fn reset(&mut self) { self.level = 0; }
+
+    #[specula::invariant]
+    fn stays_low(&self) -> bool { self.level < 3 }
+}
+
+#[cfg(test)]
+fn raised() -> Box<Dial> { let mut dial = Box::<Dial>::default(); dial.raise_to(2); dial }
+
+#[test] fn argument_0() { raised().raise_to(0) }
+#[test] fn argument_1() { raised().raise_to(1) }
+#[test] fn before_0() { raised().reset() }
+#[test] fn before_1() { let mut dial = raised(); dial.level = 1; dial.reset() }
+";
+
+#[test]
+fn honest_tests_record_traces_that_differ_in_one_field() {
+    let project = Project::library(HONEST_PAIRS);
+    project.check(0);
+    let traces = stored_traces(&project, "demo");
+    let events = |name: &str| traces.iter().find(|trace| trace.name.ends_with(name)).unwrap().events.clone();
+
+    let mut altered = events("argument_0");
+    altered[1].args[0].1 = Value::Int(1);
+    assert!(altered == events("argument_1") && altered != events("argument_0"));
+
+    let mut altered = events("before_0");
+    altered[1].before[0].1 = Value::Int(1);
+    assert!(altered == events("before_1") && altered != events("before_0"));
+}
