@@ -2,6 +2,7 @@
 
 mod changes;
 mod files;
+pub mod git;
 mod process;
 pub mod project;
 pub mod report;
@@ -10,28 +11,7 @@ pub mod setup;
 mod stages;
 pub mod traces;
 
-use std::sync::atomic::AtomicBool;
-use std::time::Duration;
-
 pub use project::{Package, Project, Selection};
 pub use report::Report;
-pub use run::check;
-use specula_engine::{CheckOptions, Model, Outcome, Progress};
+pub use run::*;
 pub use stages::{Loaded, Subject};
-
-/// A checker other than the embedded one, or an error that says why it gave no answer.
-pub type Explorer<'a> = &'a (
-        dyn Fn(&Model, &CheckOptions, &mut dyn FnMut(&Progress), &AtomicBool) -> Result<Outcome, String>
-            + Sync
-    );
-
-pub struct Options<'a> {
-    /// Keep reproductions under `target/`.
-    pub no_write: bool,
-    /// For exploring one model; overrides `specula.toml`.
-    pub timeout: Option<Duration>,
-    pub explorer: Option<Explorer<'a>>,
-    /// Is told what is going on, in a few words.
-    pub progress: &'a (dyn Fn(&str) + Sync),
-    pub cancel: &'a AtomicBool,
-}

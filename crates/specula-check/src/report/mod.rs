@@ -4,6 +4,7 @@ mod coverage;
 mod gate;
 mod mutants;
 mod scenarios;
+mod scope;
 
 use std::path::Path;
 
@@ -11,6 +12,7 @@ pub use coverage::*;
 pub use gate::*;
 pub use mutants::*;
 pub use scenarios::*;
+pub use scope::*;
 use serde::{Deserialize, Serialize};
 
 pub const SCHEMA: u32 = 1;
@@ -51,12 +53,14 @@ pub struct Report {
     pub not_covered: Vec<String>,
     #[serde(default)]
     pub acceptances: Vec<Acceptance>,
+    #[serde(default)]
+    pub scope: Scope,
 }
 
 impl Default for Report {
     /// A report has not passed until [`Report::conclude`] says so.
     fn default() -> Report {
-        let (models, findings, problems, not_covered, acceptances) = Default::default();
+        let (models, findings, problems, not_covered, acceptances, scope) = Default::default();
         Report {
             schema: SCHEMA,
             verdict: Verdict::Incomplete,
@@ -65,6 +69,7 @@ impl Default for Report {
             problems,
             not_covered,
             acceptances,
+            scope,
         }
     }
 }
@@ -75,7 +80,8 @@ impl Report {
     }
 
     pub(crate) fn conclude(mut self) -> Report {
-        if self.models.is_empty() && self.problems.is_empty() && self.findings.is_empty() {
+        let is_whole = self.scope.skipped.is_empty() && self.scope.shard.is_none();
+        if is_whole && self.models.is_empty() && self.problems.is_empty() && self.findings.is_empty() {
             let nothing = Problem::new(Verdict::Weak, "nothing-marked", "there is nothing to check");
             self.problems.push(nothing.help("mark a type with `#[specula::state]`, its steps with `#[specula::action]`, and what must hold with `#[specula::invariant]`"));
         }
