@@ -5,6 +5,8 @@ use std::process::ExitCode;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+use specula_check::project::Profile;
+use specula_check::report::Shard;
 use specula_check::{Explorer, Options, Project, Report};
 use specula_engine::{CheckOptions, Model, Progress};
 
@@ -28,6 +30,18 @@ pub(crate) struct Args {
     /// Keep reproductions under target/, and leave tests/ alone.
     #[arg(long)]
     no_write: bool,
+    /// Check only what the changes since the merge base with this git revision can affect.
+    #[arg(long, value_name = "REF")]
+    since: Option<String>,
+    /// How deep to go: `pr` or `nightly`.
+    #[arg(long, value_name = "NAME", default_value = "pr")]
+    profile: Profile,
+    /// Do one of N parts of the check; `merge` joins their JSON reports.
+    #[arg(long, value_name = "K/N")]
+    shard: Option<Shard>,
+    /// Use no result of an earlier check.
+    #[arg(long)]
+    no_cache: bool,
     /// Give up on a model, as incomplete, after this long: 30s, 10m, 2h [default: 5m, or as in specula.toml]
     #[arg(long, value_name = "TIME", value_parser = limits::duration)]
     timeout: Option<Duration>,
@@ -61,6 +75,10 @@ fn check(args: &Args, project: &Project) -> Report {
         explorer: args.tlc.is_wanted().then_some(&with_tlc as Explorer<'_>),
         progress: &|text| status.show(text),
         cancel: terminal::cancel_on_interrupt(),
+        no_cache: args.no_cache,
+        since: args.since.as_deref(),
+        profile: args.profile,
+        shard: args.shard,
     };
     specula_check::check(project, &options)
 }

@@ -10,7 +10,7 @@ use crate::stages::check_package;
 use crate::{Project, Report, files};
 
 /// Checks the selected packages, and stores the report under `target/specula`.
-pub fn check(project: &Project, options: &crate::Options<'_>) -> Report {
+pub fn check(project: &Project, options: &Options<'_>) -> Report {
     let mut report = Report::default();
     match project.packages() {
         Err(problems) => report.problems = problems,
