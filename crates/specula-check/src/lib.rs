@@ -8,6 +8,7 @@ pub mod project;
 pub mod report;
 mod run;
 pub mod setup;
+pub mod sources;
 mod stages;
 pub mod traces;
 

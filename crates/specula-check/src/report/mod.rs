@@ -53,6 +53,9 @@ pub struct Report {
     pub not_covered: Vec<String>,
     #[serde(default)]
     pub acceptances: Vec<Acceptance>,
+    /// By file of the checked packages: the [`hash`](crate::sources::hash) of the text that was checked.
+    #[serde(default)]
+    pub sources: std::collections::BTreeMap<String, String>,
     #[serde(default)]
     pub scope: Scope,
 }
@@ -69,6 +72,7 @@ impl Default for Report {
             problems,
             not_covered,
             acceptances,
+            sources: Default::default(),
             scope,
         }
     }
