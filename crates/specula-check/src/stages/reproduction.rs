@@ -55,7 +55,9 @@ pub(super) fn write(
         return Ok(Ok(Repro { file: context.locator.relative(&path), command }));
     }
     if context.options.no_write {
-        let kept = context.package.output().join("reproductions").join(format!("{name}.rs"));
+        // Laid out like `tests/`, so that its place tells where it belongs.
+        let below = access.folder.strip_prefix("tests").unwrap_or(&access.folder);
+        let kept = context.package.output().join("reproductions").join(below).join(format!("{name}.rs"));
         files::write(&kept, &text)?;
         let [from, to] = [&kept, &home].map(|path| quoted(&seen_from_here(path)));
         let rebuild = access
