@@ -110,7 +110,7 @@ pub(super) fn explore(case: &Case<'_, '_>, report: &mut Report) -> Fallible<Outc
 }
 
 /// Whether some invariant was broken on the way, so that this is only a consequence: a leak that overflows in the end.
-fn follows_another(model: &specula_engine::Model, violation: &specula_engine::Violation) -> bool {
+pub(super) fn follows_another(model: &specula_engine::Model, violation: &specula_engine::Violation) -> bool {
     let is_broken = |state| {
         let holds = |def| {
             model.evaluate(def, &[], specula_engine::At::State(state)).and_then(|holds| holds.as_bool())

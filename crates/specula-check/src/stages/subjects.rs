@@ -176,7 +176,7 @@ impl Subject {
         self.load_files(package, index, &Loader::new(), root, Origin::Written).map(Some)
     }
 
-    fn load_files(
+    pub(super) fn load_files(
         &self,
         package: &Package<'_>,
         index: &Index,
