@@ -4,6 +4,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use specula_source::annotation::ActionOptions;
 use specula_source::atomicity::split_of_action;
+use specula_source::branches::note_in_block;
 use specula_source::points::returned_future;
 use specula_source::signature::{Receiver, domain_shim, is_named, is_primitive, parameters, words};
 use syn::ext::IdentExt;
@@ -116,6 +117,7 @@ impl Instrumented<'_> {
             (Receiver::Exclusive, Some(returned)) => outlives_body(self.signature, returned, &body),
             _ => false,
         };
+        note_in_block(&mut body, &crate::forks::note);
         Spawns::default().visit_block_mut(&mut body);
         let label = Lifetime::new("'__specula_body", Span::mixed_site());
         if returned.is_some() {

@@ -6,6 +6,7 @@
 mod borrowing;
 mod driver;
 mod exits;
+mod forks;
 mod fragments;
 mod function;
 mod inside;

@@ -4,6 +4,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use specula_source::annotation::{Choice, Region};
 use specula_source::atomicity::split_of_region;
+use specula_source::branches::note_in_expression;
 use specula_source::legacy;
 use specula_source::points::{self, Point, PointKind, PointVisitor, Position};
 use syn::Expr;
@@ -33,6 +34,7 @@ pub(crate) fn step(input: TokenStream, mode: Mode) -> TokenStream {
     let (private, probes, [step, result, out]) =
         (private(), import_probes(), ["step", "result", "out"].map(local));
     let action = name.unraw().to_string();
+    note_in_expression(&mut body, &crate::forks::note);
     Spawns::default().visit_expr_mut(&mut body);
     let mut blocks = Blocks(false);
     points::visit_expression(&mut body, &mut blocks);

@@ -3,6 +3,7 @@
 pub mod annotation;
 pub mod arguments;
 pub mod atomicity;
+pub mod branches;
 #[cfg(feature = "index")]
 pub mod index;
 pub mod inside;

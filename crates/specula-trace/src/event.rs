@@ -1,7 +1,7 @@
 //! One step of the code.
 
 use crate::wire::{wire_enum, wire_struct};
-use crate::{Fields, Value};
+use crate::{Branch, Fields, Value};
 
 /// The variable under which a driver records the set of actors that wait and have not been woken.
 pub const PARKED: &str = "parked";
@@ -56,6 +56,8 @@ wire_struct! {
         /// Arguments, and the answers of `choose!`.
         pub args: Fields,
         pub result: Option<Value>,
+        /// The branches that it took in marked code, each once, in the order of the source.
+        pub path: Vec<Branch>,
         pub before: Fields,
         pub after: Fields,
         /// The parked actors that this step woke.
@@ -93,12 +95,20 @@ impl Event {
             order: [0, 0],
             args: Vec::new(),
             result: None,
+            path: Vec::new(),
             before: Vec::new(),
             after: Vec::new(),
             woke: Vec::new(),
             invariants: Vec::new(),
             panicked: false,
             split_at: Vec::new(),
+        }
+    }
+
+    pub fn add_branch(&mut self, mut branch: Branch) {
+        branch.file.take_if(|file| *file == self.site.file);
+        if let Err(at) = self.path.binary_search(&branch) {
+            self.path.insert(at, branch);
         }
     }
 

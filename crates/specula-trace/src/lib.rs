@@ -4,6 +4,7 @@
 //! `impl PartialEq<Value> for u8` and its like break type inference in any crate that links it.
 
 mod agree;
+mod branch;
 mod display;
 mod event;
 pub mod job;
@@ -14,6 +15,7 @@ mod trace;
 mod value;
 mod wire;
 
+pub use branch::Branch;
 pub use event::{Event, Kind, PARKED, Site, same_name};
 pub use json::{JsonError, write_json_string};
 pub use spool::{

@@ -1,6 +1,6 @@
 //! The binary form in which the recorder writes values and events. It is private to one version of this crate.
 
-use crate::{Event, Fields, Site, Value};
+use crate::{Branch, Event, Fields, Site, Value};
 
 /// The first byte of a value. Numbers are little-endian.
 pub mod tag {
@@ -46,6 +46,16 @@ pub mod part {
     pub const PANICKED: u8 = 9;
     /// Then two strings.
     pub const SPLIT: u8 = 10;
+    /// Then a byte of [`branch`](super::branch) flags, and four bytes each of line and column. These add up.
+    pub const BRANCH: u8 = 11;
+}
+
+/// The flags of a branch.
+pub mod branch {
+    pub const YES: u8 = 1;
+    pub const REPEATS: u8 = 2;
+    /// A string with the file follows the column.
+    pub const HAS_FILE: u8 = 4;
 }
 
 /// Far above what the recorder writes, far below what overflows a stack.
@@ -155,6 +165,7 @@ impl<'a> Reader<'a> {
                     (event.after, racy[1]) = (self.state()?, which == part::RACY_AFTER);
                 }
                 part::RESULT => event.result = self.read()?,
+                part::BRANCH => event.add_branch(self.branch()?),
                 part::PANICKED => event.panicked = true,
                 part::SPLIT => event.split_at = vec![self.read()?, self.read()?],
                 other => return Err(format!("no part of an event starts with byte {other}")),
@@ -166,6 +177,21 @@ impl<'a> Reader<'a> {
             }
         }
         Ok((event, racy))
+    }
+
+    /// Reads what follows [`part::BRANCH`].
+    pub fn branch(&mut self) -> Result<Branch, String> {
+        let flags = self.byte()?;
+        let (line, column) =
+            (crate::Wire::from_value(self.fixed(4)?)?, crate::Wire::from_value(self.fixed(4)?)?);
+        let file = if flags & branch::HAS_FILE == 0 { None } else { Some(self.read()?) };
+        Ok(Branch {
+            file,
+            line,
+            column,
+            answer: flags & branch::YES != 0,
+            repeats: flags & branch::REPEATS != 0,
+        })
     }
 
     fn state(&mut self) -> Result<Fields, String> {

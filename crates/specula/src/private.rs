@@ -16,7 +16,7 @@ pub use crate::__specula_observe as observe;
 pub use crate::driver::Peers;
 pub use crate::harness::{answer, harness};
 pub use crate::observe::{Encoder, Observe, Probe, State, this};
-pub use crate::record::{Adopted, Job, Operation, Parent, Site, Step, address_of, type_name_of};
+pub use crate::record::{Adopted, Fork, Job, Operation, Parent, Site, Step, address_of, type_name_of};
 pub use crate::shim::{Access, Awaited, Branch, FromResidual, Slot, Spawn, choose, lock_taken};
 
 pub struct Uncoerced<T>(pub T);

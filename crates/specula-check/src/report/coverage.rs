@@ -28,4 +28,6 @@ pub struct PathCoverage {
     pub location: Location,
     /// Some run of the code took it.
     pub taken: bool,
+    /// False if the search of a derived model came to no state in which it can be taken, as with most overflows.
+    pub reachable: bool,
 }

@@ -5,11 +5,13 @@ mod cfg;
 mod exports;
 mod items;
 mod modules;
+mod paths;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 pub use cfg::Cfg;
+pub use paths::SourcePath;
 use proc_macro2::Span;
 
 use crate::annotation::{ActionOptions, FieldOptions, InvariantOptions, StateOptions};
@@ -135,13 +137,18 @@ pub struct Index {
 
 impl Index {
     pub fn read(targets: Vec<Target>, cfg: &Cfg) -> Index {
+        Index::read_with(targets, cfg, BTreeMap::new())
+    }
+
+    /// As if the files of `sources` had these texts.
+    pub fn read_with(targets: Vec<Target>, cfg: &Cfg, sources: BTreeMap<PathBuf, String>) -> Index {
         let mut index = Index {
             targets,
             cfg: cfg.clone(),
             modules: Vec::new(),
             types: Vec::new(),
             functions: Vec::new(),
-            sources: BTreeMap::new(),
+            sources,
             problems: Vec::new(),
         };
         modules::load(&mut index, cfg);

@@ -33,7 +33,8 @@ fn directory_of(file: &Path) -> PathBuf {
 
 /// `children` is the folder of the module's own file modules.
 fn load_file(index: &mut Index, cfg: &Cfg, module: Module, children: PathBuf, declared_at: &Location) {
-    let text = match std::fs::read_to_string(&module.file) {
+    let given = index.sources.get(&module.file).cloned();
+    let text = match given.map_or_else(|| std::fs::read_to_string(&module.file), Ok) {
         Ok(text) if module.path.len() <= MAX_DEPTH => text,
         other => {
             let cause =

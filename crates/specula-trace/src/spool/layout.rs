@@ -18,7 +18,7 @@ pub const EXITED_EXTENSION: &str = "exited";
 pub const HEADER_BYTES: usize = 64;
 pub const WINDOW_BYTES: usize = 32 << 10;
 /// Changes with the layout or the packed form.
-pub const MAGIC: u64 = u64::from_ne_bytes(*b"specula1");
+pub const MAGIC: u64 = u64::from_ne_bytes(*b"specula2");
 
 /// Positions of the clock file's words.
 pub mod clock {
@@ -55,6 +55,8 @@ pub mod record {
     /// The site's number, the time from the last event's end to the start, from there to the end, the length
     /// in blocks, and the [`delta`](crate::delta) of its parts.
     pub const EVENT: u8 = 3;
+    /// A branch that was taken after the last event was written, in the form that it has as a part of one.
+    pub const BRANCH: u8 = crate::packed::part::BRANCH;
 }
 
 wire_struct! {

@@ -84,6 +84,12 @@ impl Spool {
                 _ = sites.insert(reader.read()?, (Site::parse(&reader.read::<String>()?)?, Vec::new()))
             }
             record::OWNER => self.owner = reader.read()?,
+            record::BRANCH => {
+                let branch = reader.branch()?;
+                if let Some(last) = self.events.last_mut() {
+                    last.event.add_branch(branch);
+                }
+            }
             record::EVENT => {
                 let (site, parts) = sites.get_mut(&reader.read()?).ok_or("an event has an unknown site")?;
                 let last = self.events.last().map_or(0, |last| last.event.order[1]);

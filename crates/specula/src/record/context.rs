@@ -7,6 +7,7 @@ use std::rc::Rc;
 use specula_trace::packed::{Reader, part, tag};
 
 use super::Site;
+use super::path::Taken;
 use super::process::Process;
 use super::spool::Spool;
 use crate::observe::{Encoder, Sight, State};
@@ -93,6 +94,10 @@ pub(crate) struct Context {
     pub(super) entered: bool,
     /// Its arguments, which its first event gets.
     pub(super) entry_args: Encoder,
+    /// The branches that the next event to close gets.
+    path: Vec<Taken>,
+    /// Those that were added to the last event after it closed.
+    trailing: Vec<Taken>,
 }
 
 impl Context {
@@ -110,6 +115,8 @@ impl Context {
             line: Encoder::seeing(Sight::Owned),
             entered: false,
             entry_args: Encoder::seeing(Sight::Owned),
+            path: Vec::new(),
+            trailing: Vec::new(),
         }
     }
 
@@ -330,6 +337,36 @@ impl Context {
         true
     }
 
+    #[inline]
+    pub(super) fn took(&mut self, taken: Taken) {
+        if !self.path.contains(&taken) {
+            self.path.push(taken);
+        }
+        self.settle_path();
+    }
+
+    /// Where no event is under way or due, branches belong to the last one.
+    #[inline]
+    pub(super) fn settle_path(&mut self) {
+        if self.open.is_none() && !self.entered {
+            self.extend_last_path();
+        }
+    }
+
+    #[cold]
+    fn extend_last_path(&mut self) {
+        for taken in self.path.drain(..) {
+            if let Some(link) = &self.link {
+                let mut packed = Encoder::default();
+                taken.write("", &mut packed);
+                Reader(&packed.bytes[1..]).branch().into_iter().for_each(|branch| link.add_branch(branch));
+            } else if let Some(spool) = self.spool.as_mut().filter(|_| !self.trailing.contains(&taken)) {
+                spool.add_branch(&taken);
+                self.trailing.push(taken);
+            }
+        }
+    }
+
     /// Finishes the open event, if any, and hands it on.
     #[inline]
     pub(crate) fn close(&mut self) {
@@ -339,6 +376,9 @@ impl Context {
         if let [Some(first), Some(second)] = passed {
             self.note_split([first, second]);
         }
+        self.path.iter().for_each(|taken| taken.write(site.file, &mut self.line));
+        self.path.clear();
+        self.trailing.clear();
         if let Some(spool) = &mut self.spool {
             let end = if opening == Opening::Exclusive { start } else { spool.process.tick() };
             spool.write(site, &mut self.line.bytes, [start, end]);

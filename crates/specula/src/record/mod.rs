@@ -2,6 +2,7 @@
 
 mod context;
 mod mapped;
+mod path;
 mod process;
 mod spawned;
 mod spool;
@@ -10,6 +11,7 @@ mod step;
 use std::sync::atomic::{AtomicU8, AtomicU32, Ordering};
 
 pub(crate) use context::{Context, Opening, with_context};
+pub use path::Fork;
 pub use spawned::{Adopted, Job, Parent};
 use specula_trace::Kind;
 pub use step::{Operation, Step};

@@ -12,6 +12,7 @@ use specula_trace::{Wire, delta};
 
 use super::Site;
 use super::mapped::Mapped;
+use super::path::Taken;
 use super::process::{Process, complain};
 use crate::observe::Encoder;
 
@@ -125,10 +126,22 @@ impl Spool {
     pub(super) fn set_owner(&mut self, owner: u64) {
         if !self.is_full {
             self.pending.byte(record::OWNER).number(owner);
-            // A failure to write is noted where a step is lost by it.
-            if self.filled + self.pending.bytes.len() <= WINDOW_BYTES {
-                self.commit();
-            }
+            self.commit_if_it_fits();
+        }
+    }
+
+    /// Adds to the path of the last event.
+    pub(super) fn add_branch(&mut self, taken: &Taken) {
+        if !self.is_full {
+            taken.write("", &mut self.pending);
+            self.commit_if_it_fits();
+        }
+    }
+
+    /// A failure to write is noted where a step is lost by it.
+    fn commit_if_it_fits(&mut self) {
+        if self.filled + self.pending.bytes.len() <= WINDOW_BYTES {
+            self.commit();
         }
     }
 

@@ -163,6 +163,7 @@ impl Operation {
                 // It was a helper within its caller's step.
                 context.entry_args.bytes.truncate(self.inherited);
                 context.entered = self.was_entered;
+                context.settle_path();
             } else if context.open.as_ref().is_some_and(|open| open.site.function() == self.site.function) {
                 if let Some(subject) = subject {
                     context.subject(Some(subject));

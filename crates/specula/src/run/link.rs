@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::sync::mpsc::{Receiver, Sender};
 
 use specula_trace::job::{Level, Place};
-use specula_trace::{Event, Kind, Value};
+use specula_trace::{Branch, Event, Kind, Value};
 
 use super::board::{Order, Seat, SharedBoard};
 use super::watchdog::Pulse;
@@ -175,6 +175,16 @@ impl Link {
     /// A value that the driver picked; it is an argument of the turn if no marked code makes an event.
     pub(crate) fn note_pick(&self, name: &str, value: Value) {
         self.board.lock().picked.push((name.to_owned(), value));
+    }
+
+    /// Adds to the path of the turn's last event.
+    pub(crate) fn add_branch(&self, branch: Branch) {
+        let mut board = self.board.lock();
+        if !board.tearing_down
+            && let Some(last) = board.turn.events.last_mut()
+        {
+            last.add_branch(branch);
+        }
     }
 
     pub(crate) fn emit(&self, event: Result<Event, String>) {

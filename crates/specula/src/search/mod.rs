@@ -1,6 +1,7 @@
 //! Searches over the runs of a driver.
 
 mod replay;
+mod steer;
 mod sweep;
 mod walk;
 mod witness;
@@ -21,13 +22,16 @@ const RUNS_REPEATED: usize = 24;
 /// The sweep gets about as many moves as the seeded runs.
 const SWEPT_MOVES_A_RUN: usize = 60;
 
+/// Of the runs that are steered toward new paths, one lead gets at most one in so many.
+const SHARES_OF_STEERED: usize = 4;
+
 fn hash_of(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     hasher.finish()
 }
 
-/// Makes seeded runs, each steered away from the earlier ones, then sweeps; and records traces and failures.
+/// Makes seeded runs, each unlike the earlier ones; sweeps; steers toward untaken paths; and records traces and failures.
 pub(crate) fn sample(
     runner: &mut Runner,
     driver: &str,
@@ -42,6 +46,7 @@ pub(crate) fn sample(
     let mut random = Random::new(seed);
     let mut failing: Vec<(Failure, Run)> = Vec::new();
     let mut seen = std::collections::HashSet::new();
+    let mut leads = steer::Leads::default();
     let (mut cut_off, mut abandoned) = (0, 0);
     for number in 0..runs {
         let (run, walk) = runner.run(Walk::new(Vec::new(), Some(random), Until::AnyFailure))?;
@@ -60,6 +65,7 @@ pub(crate) fn sample(
         abandoned += usize::from(run.end == End::Abandoned);
         let moves = run.turns.iter().map(|turn| &turn.step);
         answer.traces.push(Trace::of_moves(&format!("{driver} #{number}"), &run.turns[0].state, moves));
+        leads.learn(&run);
         keep_shortest(&mut failing, run);
     }
     if runs > 0 && failing.is_empty() {
@@ -67,6 +73,7 @@ pub(crate) fn sample(
             let (name, moves) =
                 (format!("{driver} sweep #{}", answer.sweep.len()), run.turns.iter().map(|turn| &turn.step));
             answer.sweep.push(Trace::of_moves(&name, &run.turns[0].state, moves));
+            leads.learn(&run);
             keep_shortest(&mut failing, run);
         })?;
         let partial = format!(
@@ -74,6 +81,22 @@ pub(crate) fn sample(
             swept.states
         );
         answer.limits.extend((!swept.is_complete).then_some(partial));
+        for number in (runs..runs.saturating_mul(2)).take_while(|_| !swept.is_complete) {
+            let lead = leads.follow(runs.div_ceil(SHARES_OF_STEERED)).filter(|_| failing.is_empty());
+            let Some(lead) = lead else { break };
+            let (run, walk) = runner.run(Walk::new(lead, Some(random), Until::AnyFailure))?;
+            random = walk.into_random();
+            if leads.learn(&run) || run.turns.last().is_some_and(|last| !last.failures.is_empty()) {
+                witness::require_deterministic(runner, &run)?;
+                let moves = run.turns.iter().map(|turn| &turn.step);
+                answer.traces.push(Trace::of_moves(
+                    &format!("{driver} #{number}"),
+                    &run.turns[0].state,
+                    moves,
+                ));
+                keep_shortest(&mut failing, run);
+            }
+        }
     }
     for (failure, run) in failing {
         answer.failures.push(witness::of(runner, run, &failure, seed)?);

@@ -84,10 +84,12 @@ pub(super) fn require_deterministic(runner: &mut Runner, first: &Run) -> Result<
     let (second, _) = runner.run(Walk::new(moves_of(first), None, Until::TheEnd))?;
     for (number, one) in first.turns.iter().enumerate() {
         let other = second.turns.get(number);
-        if other.is_some_and(|other| (&one.step, &one.state) == (&other.step, &other.state)) {
+        if other.is_some_and(|other| one.state == other.state && pathless(&one.step) == pathless(&other.step))
+        {
             continue;
         }
-        let (ours, theirs) = (&one.step.events, other.map_or(&[][..], |other| &other.step.events));
+        let ours = pathless(&one.step).events;
+        let theirs = other.map(|other| pathless(&other.step).events).unwrap_or_default();
         let differing = ours.iter().enumerate().find(|(at, event)| theirs.get(*at) != Some(event));
         let variable = other.and_then(|other| Value::first_difference(&one.state, &other.state));
         let what = match (differing.map(|(at, event)| (event, theirs.get(at))), variable) {
@@ -110,4 +112,11 @@ pub(super) fn require_deterministic(runner: &mut Runner, first: &Run) -> Result<
         });
     }
     Ok(())
+}
+
+/// The order of a hash table may change the way to a result, which harms nothing.
+fn pathless(step: &Move) -> Move {
+    let mut step = step.clone();
+    step.events.iter_mut().for_each(|event| event.path.clear());
+    step
 }

@@ -11,6 +11,8 @@ pub trait Branch {
     type Residual;
 
     fn branch(self) -> ControlFlow<Self::Residual, Self::Output>;
+
+    fn goes_on(&self) -> bool;
 }
 
 #[diagnostic::on_unimplemented(message = "`?` cannot return `{R}` from a function that returns `{Self}`")]
@@ -26,6 +28,10 @@ impl<T> Branch for Option<T> {
     fn branch(self) -> ControlFlow<Self::Residual, T> {
         self.map_or(Break(None), Continue)
     }
+
+    fn goes_on(&self) -> bool {
+        self.is_some()
+    }
 }
 
 impl<T, E> Branch for Result<T, E> {
@@ -35,6 +41,10 @@ impl<T, E> Branch for Result<T, E> {
     fn branch(self) -> ControlFlow<Self::Residual, T> {
         self.map_or_else(|error| Break(Err(error)), Continue)
     }
+
+    fn goes_on(&self) -> bool {
+        self.is_ok()
+    }
 }
 
 impl<B, C> Branch for ControlFlow<B, C> {
@@ -43,6 +53,10 @@ impl<B, C> Branch for ControlFlow<B, C> {
 
     fn branch(self) -> ControlFlow<Self::Residual, C> {
         self.map_break(Break)
+    }
+
+    fn goes_on(&self) -> bool {
+        self.is_continue()
     }
 }
 
@@ -56,6 +70,10 @@ impl<T, E> Branch for Poll<Result<T, E>> {
             Poll::Pending => Continue(Poll::Pending),
         }
     }
+
+    fn goes_on(&self) -> bool {
+        !matches!(self, Poll::Ready(Err(_)))
+    }
 }
 
 impl<T, E> Branch for Poll<Option<Result<T, E>>> {
@@ -64,6 +82,10 @@ impl<T, E> Branch for Poll<Option<Result<T, E>>> {
 
     fn branch(self) -> ControlFlow<Self::Residual, Self::Output> {
         self.map(Option::transpose).branch()
+    }
+
+    fn goes_on(&self) -> bool {
+        !matches!(self, Poll::Ready(Some(Err(_))))
     }
 }
 
