@@ -12,6 +12,7 @@ mod model;
 mod modules;
 pub mod native;
 mod run;
+pub mod scenario;
 mod search;
 pub mod strength;
 pub mod value;

@@ -38,6 +38,8 @@ pub struct Subject {
     types: Option<BTreeSet<String>>,
     /// The root module of a written model.
     written: Option<PathBuf>,
+    /// `specula/<model>`, if it has one.
+    pub folder: Option<PathBuf>,
     pub config: ModelConfig,
     /// The modules beside a model.toml that configures a derived model.
     pub(super) parts: Vec<PathBuf>,
@@ -93,6 +95,7 @@ impl Subject {
                     name: state.name.clone(),
                     types: Some(inner),
                     written: None,
+                    folder: None,
                     config: ModelConfig::default(),
                     parts: Vec::new(),
                 });
@@ -103,6 +106,7 @@ impl Subject {
                 name: package.name().to_owned(),
                 types: None,
                 written: None,
+                folder: None,
                 config: ModelConfig::default(),
                 parts: Vec::new(),
             }),
@@ -164,7 +168,14 @@ impl Subject {
         parts.retain(|file| written.is_none() && file.extension().is_some_and(|end| end == "tla"));
         let types = types.or(namesake.filter(|_| written.is_none()).map(|state| vec![state.name.clone()]));
         let name = namesake.filter(|_| written.is_none()).map_or(name, |state| state.name.clone());
-        Ok(Subject { name, types: types.map(|types| with_inner_types(index, types)), written, config, parts })
+        Ok(Subject {
+            name,
+            types: types.map(|types| with_inner_types(index, types)),
+            written,
+            folder: Some(folder.to_owned()),
+            config,
+            parts,
+        })
     }
 
     /// The written model, or else the first that can be derived without a build.
@@ -223,6 +234,11 @@ impl Subject {
     /// The root module of a written model.
     pub fn written(&self) -> Option<&Path> {
         self.written.as_deref()
+    }
+
+    /// Its types, with those inside them; `None` if it stands for the whole package.
+    pub fn types(&self) -> Option<&BTreeSet<String>> {
+        self.types.as_ref()
     }
 
     pub(super) fn has_type(&self, name: &str) -> bool {

@@ -95,6 +95,19 @@ impl Model {
         &self.actions
     }
 
+    /// Whether it is among [`ModelOptions::actions`].
+    pub(crate) fn is_named(&self, def: DefId) -> bool {
+        self.source.named_actions.contains(&def)
+    }
+
+    /// The same specification with this as its only property.
+    pub fn checking(&self, property: Entry) -> Result<Model> {
+        let config =
+            specula_tla::Model { invariants: Vec::new(), properties: vec![property], ..self.config.clone() };
+        let options = ModelOptions { actions: self.source.named_actions.clone(), host: self.host().clone() };
+        Model::new(self.source.spec.clone(), &config, options)
+    }
+
     pub fn invariants(&self) -> &[Entry] {
         &self.config.invariants
     }

@@ -30,7 +30,7 @@ impl Pool {
         Self { program, idle: Mutex::default() }
     }
 
-    pub(super) fn run<T>(&self, at: At<'_>, work: impl FnOnce(&mut Machine<'_>) -> Result<T>) -> Result<T> {
+    pub(crate) fn run<T>(&self, at: At<'_>, work: impl FnOnce(&mut Machine<'_>) -> Result<T>) -> Result<T> {
         let (current, next) = match at {
             At::Constant => (None, None),
             At::State(state) => (Some(state), None),

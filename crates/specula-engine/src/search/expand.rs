@@ -46,8 +46,8 @@ pub(super) struct Problem {
 }
 
 pub(super) enum Cause {
-    /// The index of one of the plan's checks.
-    Violated(usize),
+    /// The index of one of the plan's checks, and the action of the step.
+    Violated(usize, Option<u32>),
     Deadlock,
     Failed {
         error: Error,
@@ -60,6 +60,7 @@ pub(super) struct Rules<'a> {
     pub plan: &'a Plan,
     pub symmetry: Option<Symmetry>,
     pub keep_going: bool,
+    pub each_cause: bool,
     pub deadlock_is_violation: bool,
     pub interrupt: &'a Arc<AtomicBool>,
     /// There is no point in generating more initial states than this.
@@ -112,23 +113,37 @@ impl<'a> Expander<'a> {
 
     /// Explores `state`, or without one the initial predicate. Stops if the whole search is sure to.
     pub(super) fn expand(&mut self, state: Option<&State>, level: usize, known: Known<'_>) -> Flow {
-        self.machine.load(state);
         self.machine.context.level = level;
+        let is_broken =
+            self.inspector.rules.each_cause && state.is_some_and(|state| self.breaks_an_invariant(state));
+        self.machine.load(state);
         (self.inspector.initial, self.inspector.index) = (state.is_none(), 0);
-        self.explore(known).unwrap_or_else(|error| {
+        self.explore(known, is_broken).unwrap_or_else(|error| {
             let error = self.inspector.rules.plan.located(error);
             let cause = Cause::Failed { error, action: self.machine.action.site };
             self.inspector.report(cause, None, false)
         })
     }
 
-    fn explore(&mut self, known: Known<'_>) -> Result<Flow> {
+    fn breaks_an_invariant(&mut self, state: &State) -> bool {
+        self.machine.load(Some(state));
+        self.machine.load_next(Some(state));
+        let mut checks = self.inspector.rules.plan.checks.iter();
+        checks.any(|check| {
+            check.kind == ViolationKind::Invariant && matches!(check.test.run(&mut self.machine), Ok(false))
+        })
+    }
+
+    fn explore(&mut self, known: Known<'_>, is_broken: bool) -> Result<Flow> {
         let Self { machine, inspector } = self;
         let plan = inspector.rules.plan;
         let Some((init, next)) = &plan.behavior else { return Ok(Flow::Stop) };
         let steps = if inspector.initial { init } else { next };
-        let mut flow = steps.run(machine, &mut |machine| inspector.inspect(machine, known))?;
-        if inspector.index == 0 && !inspector.initial {
+        let mut flow = match is_broken {
+            true => Flow::Continue,
+            false => steps.run(machine, &mut |machine| inspector.inspect(machine, known))?,
+        };
+        if inspector.index == 0 && !inspector.initial && !is_broken {
             flow = inspector.report(Cause::Deadlock, None, false);
         }
         let mut atoms = None;
@@ -144,7 +159,7 @@ impl<'a> Expander<'a> {
     }
 }
 
-fn holding(atoms: &[(usize, Test)], machine: &mut Machine<'_>) -> Result<Bits> {
+pub(super) fn holding(atoms: &[(usize, Test)], machine: &mut Machine<'_>) -> Result<Bits> {
     let mut bits = Bits::default();
     for (index, atom) in atoms {
         if atom.run(machine)? {
@@ -157,7 +172,7 @@ fn holding(atoms: &[(usize, Test)], machine: &mut Machine<'_>) -> Result<Bits> {
 impl Inspector<'_> {
     fn report(&mut self, cause: Cause, successor: Option<State>, if_new: bool) -> Flow {
         let fatal = match cause {
-            Cause::Violated(_) => !self.rules.keep_going,
+            Cause::Violated(..) => !self.rules.keep_going,
             Cause::Deadlock => self.rules.deadlock_is_violation && !self.rules.keep_going,
             Cause::Failed { .. } => true,
         };
@@ -273,7 +288,7 @@ impl Inspector<'_> {
             }
             let cause = match check.test.run(machine) {
                 Ok(true) => continue,
-                Ok(false) => Cause::Violated(index),
+                Ok(false) => Cause::Violated(index, machine.action.site),
                 Err(error) => Cause::Failed { error: error.at(check.span), action: None },
             };
             let if_new = newness == Newness::New && check.kind != ViolationKind::ActionProperty;

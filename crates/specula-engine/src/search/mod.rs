@@ -3,6 +3,7 @@
 mod breadth;
 mod expand;
 mod outcome;
+mod recheck;
 mod replay;
 mod simulate;
 mod symmetry;
@@ -42,6 +43,7 @@ pub fn check(
         watch: &watch,
         progress,
         reported,
+        causes: Vec::new(),
         shown: Instant::now(),
         outcome: Outcome::default(),
     };
@@ -58,6 +60,8 @@ struct Run<'a> {
     shown: Instant,
     /// For each of the plan's checks, whether it is among the violations.
     reported: Vec<bool>,
+    /// The invariants that are reported for each action: the check and the action's site.
+    causes: Vec<(usize, Option<u32>)>,
     outcome: Outcome,
 }
 
@@ -89,6 +93,7 @@ impl<'a> Run<'a> {
             plan,
             symmetry,
             keep_going: options.keep_going,
+            each_cause: options.each_cause,
             deadlock_is_violation,
             interrupt: &self.watch.interrupt,
             max_initial: options.max_states.filter(|_| options.simulation.is_none()).unwrap_or(u64::MAX),
@@ -173,13 +178,21 @@ impl<'a> Run<'a> {
     fn record(&mut self, cause: Cause, behavior: impl FnOnce() -> Option<Behavior>) -> Flow {
         let plan = self.plan();
         match cause {
-            Cause::Violated(index) if self.reported[index] => Flow::Continue,
-            Cause::Violated(index) => {
+            Cause::Violated(index, action)
+                if self.reported[index] || self.causes.contains(&(index, action)) =>
+            {
+                Flow::Continue
+            }
+            Cause::Violated(index, action) => {
                 let Check { kind, name, span, .. } = &plan.checks[index];
-                self.reported
-                    .iter_mut()
-                    .zip(&plan.checks)
-                    .for_each(|(reported, check)| *reported |= check.name == *name);
+                if self.options.each_cause && *kind == ViolationKind::Invariant {
+                    self.causes.push((index, action));
+                } else {
+                    self.reported
+                        .iter_mut()
+                        .zip(&plan.checks)
+                        .for_each(|(reported, check)| *reported |= check.name == *name);
+                }
                 self.violated(*kind, name.clone(), *span, behavior())
             }
             Cause::Deadlock => self.deadlock(behavior),

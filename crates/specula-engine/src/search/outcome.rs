@@ -20,6 +20,9 @@ pub struct CheckOptions {
     pub max_memory: Option<u64>,
     /// Go on after a violation, and report each property once.
     pub keep_going: bool,
+    /// With `keep_going`: report an invariant once for each action that breaks it, and explore no state that
+    /// breaks one, since what follows from there is only a consequence.
+    pub each_cause: bool,
     /// Overrides the cfg's `CHECK_DEADLOCK`.
     pub check_deadlock: Option<bool>,
     /// Above 0, a deadlock is no violation, and the behaviours to the first so many are handed back.

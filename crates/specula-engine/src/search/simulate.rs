@@ -198,7 +198,7 @@ impl Walk {
                     if matches!(problem.cause, Cause::Failed { .. }) {
                         flow = Flow::Stop;
                     }
-                    let repeats = |(cause, _): &(Cause, _)| matches!((cause, &problem.cause), (Cause::Violated(a), Cause::Violated(b)) if a == b);
+                    let repeats = |(cause, _): &(Cause, _)| matches!((cause, &problem.cause), (Cause::Violated(a, _), Cause::Violated(b, _)) if a == b);
                     if !self.problems.iter().any(repeats) {
                         self.problems.push((
                             problem.cause,
