@@ -38,6 +38,8 @@ pub(crate) fn cancel_on_interrupt() -> &'static AtomicBool {
 /// One line of progress on a terminal, and nothing in a pipe. Dropping it clears the line.
 pub(crate) struct Status {
     on_terminal: bool,
+    /// `SPECULA_PROGRESS=lines`, for a program that runs us, such as the language server.
+    in_lines: bool,
 }
 
 impl Status {
@@ -45,11 +47,14 @@ impl Status {
         Status {
             on_terminal: io::stderr().is_terminal()
                 && std::env::var_os("TERM").is_none_or(|term| term != "dumb"),
+            in_lines: std::env::var_os("SPECULA_PROGRESS").is_some_and(|form| form == "lines"),
         }
     }
 
     pub(crate) fn show(&self, text: &str) {
-        if self.on_terminal {
+        if self.in_lines && !text.is_empty() {
+            let _ = writeln!(io::stderr(), "progress: {}", printable(text));
+        } else if self.on_terminal {
             // A line that wraps could not be taken back, so wrapping is off while it is written.
             let _ = write!(io::stderr(), "\r\x1b[K\x1b[?7l{}\x1b[?7h\r", printable(text));
         }
