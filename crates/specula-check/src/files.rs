@@ -10,6 +10,9 @@ pub(crate) fn failure<'a>(doing: &'a str, path: &'a Path) -> impl FnOnce(io::Err
 }
 
 pub(crate) fn read(path: &Path) -> Result<String, Problem> {
+    if let Some(text) = crate::sources::unsaved(path) {
+        return Ok(text);
+    }
     let text = std::fs::read_to_string(path).map_err(failure("read", path))?;
     Ok(text.strip_prefix('\u{feff}').map_or_else(|| text.clone(), str::to_owned))
 }

@@ -12,9 +12,64 @@ pub(super) fn read<T: DeserializeOwned + Default>(path: &Path, locator: &Locator
     if !path.exists() {
         return Ok(T::default());
     }
-    let text = crate::files::read(path)?;
+    // A string over several lines would keep its carriage returns.
+    let text = crate::files::read(path)?.replace("\r\n", "\n");
     toml_edit::de::from_str(&text).map_err(|error| {
         let location = locator.bytes(path, &text, error.span().unwrap_or(0..0));
-        Problem::error("config", error.message()).at(location).into()
+        let problem = Problem::error("config", error.message()).at(location);
+        Problem { help: meant(error.message()).map(|name| format!("did you mean `{name}`?")), ..problem }
+            .into()
     })
+}
+
+/// Serde quotes the unknown name, and then those that it knows.
+fn meant(message: &str) -> Option<&str> {
+    let mut quoted = message.strip_prefix("unknown ")?.split('`').skip(1).step_by(2);
+    super::closest(quoted.next()?, quoted)
+}
+
+/// The candidate of which `wanted` is most likely a misspelling.
+pub(crate) fn closest<'c>(wanted: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
+    let plain = |name: &str| name.to_lowercase().replace(['-', '_'], "");
+    let wanted = plain(wanted);
+    let distances = candidates.into_iter().map(|name| (strsim::osa_distance(&wanted, &plain(name)), name));
+    let is_near = |(distance, name): &(usize, &str)| {
+        *distance <= wanted.len().max(3) / 3 || (wanted.len() > 3 && plain(name).starts_with(&wanted))
+    };
+    distances.filter(is_near).min_by_key(|(distance, _)| *distance).map(|(_, name)| name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::project::{ModelConfig, Settings};
+
+    fn parsed<T: DeserializeOwned + Default>(text: &str) -> Fallible<T> {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("file.toml");
+        std::fs::write(&path, text).unwrap();
+        read(&path, &Locator::new(folder.path().into()))
+    }
+
+    #[test]
+    fn a_misspelt_key_or_value_suggests_the_right_one() {
+        let help = |text| parsed::<Settings>(text).unwrap_err().remove(0).help;
+        assert_eq!(help("smaples = 1").unwrap(), "did you mean `samples`?");
+        assert_eq!(help("replay-budget = 1").unwrap(), "did you mean `replay_budget`?");
+        assert_eq!(help("[profile.nigthly]").unwrap(), "did you mean `nightly`?");
+        assert_eq!(help("[profile.pr.high]\nrun = 1").unwrap(), "did you mean `runs`?");
+        assert_eq!(help("colour = 1"), None);
+        assert_eq!(
+            parsed::<ModelConfig>("risk = 'hihg'").unwrap_err()[0].help.as_deref(),
+            Some("did you mean `high`?")
+        );
+    }
+
+    #[test]
+    fn a_byte_order_mark_and_crlf_change_nothing() {
+        let as_on_windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
+        for text in ["[masked]\na = '''\none\ntwo'''\n", "\nmodul = 'A'\n"] {
+            assert_eq!(parsed::<ModelConfig>(&as_on_windows(text)), parsed::<ModelConfig>(text));
+        }
+    }
 }

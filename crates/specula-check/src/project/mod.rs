@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use cargo_metadata::{Metadata, MetadataCommand};
+pub(crate) use config::closest;
 pub use locate::Locator;
 pub use model_config::*;
 pub use profile::*;
@@ -168,8 +169,8 @@ impl Package<'_> {
         on
     }
 
-    /// Reads the annotations as a test build with these features sees them.
-    pub fn index(&self, features: &[String]) -> Fallible<Index> {
+    /// The options that a build with these features sets.
+    pub fn cfg(&self, features: &[String]) -> Fallible<Cfg> {
         let flags = std::env::var("RUSTFLAGS").unwrap_or_default();
         let printed = tool("RUSTC", "rustc")
             .args(["--print", "cfg"])
@@ -179,7 +180,12 @@ impl Package<'_> {
         let printed = printed.map_err(|error| Problem::error("io", format!("cannot run rustc: {error}")))?;
         let mut cfg = Cfg(String::from_utf8_lossy(&printed.stdout).lines().map(str::to_owned).collect());
         cfg.0.extend(features.iter().map(|feature| format!("feature={feature:?}")));
-        let index = Index::read(self.targets(features), &cfg);
+        Ok(cfg)
+    }
+
+    /// Reads the annotations as a test build with these features sees them.
+    pub fn index(&self, features: &[String]) -> Fallible<Index> {
+        let index = Index::read(self.targets(features), &self.cfg(features)?);
         let locator = &self.project.locator;
         let problems: Vec<_> = index
             .problems

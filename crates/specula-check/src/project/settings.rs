@@ -4,6 +4,8 @@ use std::num::NonZero;
 
 use serde::Deserialize;
 
+use super::Profiles;
+
 /// `specula/specula.toml`. Times are in seconds.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -23,6 +25,16 @@ pub struct Settings {
     pub memory_mib: NonZero<u32>,
     /// The program that decides formulas over integers and booleans. Only this turns it on.
     pub z3: Option<std::path::PathBuf>,
+    /// For a model whose model.toml has none.
+    pub max_depth: Option<usize>,
+    pub max_states: Option<NonZero<u64>>,
+    /// [`Settings::at`] applies them.
+    pub profile: Profiles,
+    /// Whether results may be used again, or skipped by `--since`.
+    pub cache: bool,
+    /// Further files and folders, from the package's own, and variables on which its tests depend.
+    pub inputs: Vec<std::path::PathBuf>,
+    pub env: Vec<String>,
 }
 
 impl Default for Settings {
@@ -38,6 +50,12 @@ impl Default for Settings {
             timeout: positive(300),
             memory_mib: positive(4096),
             z3: None,
+            max_depth: None,
+            max_states: None,
+            profile: Profiles::default(),
+            cache: true,
+            inputs: Vec::new(),
+            env: Vec::new(),
         }
     }
 }

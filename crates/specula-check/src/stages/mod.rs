@@ -39,6 +39,15 @@ struct Context<'a> {
     index: Index,
     /// For files that do not outlive the check. Two checks at once each have their own.
     scratch: tempfile::TempDir,
+    /// The jobs of the present model that other shards do.
+    left_to_others: Vec<String>,
+}
+
+impl Context<'_> {
+    /// A job is the name of a scenario, or `""` for the reference model.
+    fn takes(&self, job: &str) -> bool {
+        !self.left_to_others.iter().any(|other| other == job)
+    }
 }
 
 pub(crate) fn check_package(
@@ -58,8 +67,16 @@ pub(crate) fn check_package(
     let scratch = std::fs::create_dir_all(&output)
         .and_then(|()| tempfile::tempdir_in(&output))
         .map_err(files::failure("create", &output))?;
-    let context =
-        Context { package, options, locator: &package.project.locator, settings, build, index, scratch };
+    let context = Context {
+        package,
+        options,
+        locator: &package.project.locator,
+        settings,
+        build,
+        index,
+        scratch,
+        left_to_others: Vec::new(),
+    };
     let subjects = Subject::discover(package, &context.index)?;
     let models = subjects
         .iter()

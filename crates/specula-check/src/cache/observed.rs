@@ -1,0 +1,72 @@
+//! The inputs that the compiler and build scripts say they had. They catch what reading the source missed.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use cargo_metadata::{Artifact, BuildScript, PackageId};
+use specula_source::inside::DRIVER_VARIABLE;
+
+use crate::project::{Locator, is_reproduction};
+
+#[derive(Default)]
+pub(crate) struct Observed {
+    /// Files and folders.
+    pub(super) places: BTreeSet<PathBuf>,
+    pub(super) variables: BTreeSet<String>,
+    /// What build scripts told the compiler.
+    pub(super) settings: BTreeSet<String>,
+    /// For each build of a local crate: the file that lists its sources, and those sources.
+    pub(super) builds: Vec<(PathBuf, Vec<PathBuf>)>,
+}
+
+fn is_local(package: &PackageId) -> bool {
+    package.repr.contains("path+file:")
+}
+
+impl Observed {
+    pub(crate) fn add_artifact(&mut self, artifact: &Artifact, locator: &Locator) {
+        if !is_local(&artifact.package_id) || is_reproduction(artifact.target.src_path.as_std_path()) {
+            return;
+        }
+        let lists = artifact.filenames.iter().flat_map(|file| {
+            let stem = file.file_stem().unwrap_or_default();
+            [stem, stem.trim_start_matches("lib"), stem.get(3..).unwrap_or(stem)]
+                .map(|stem| file.with_file_name(stem).with_extension("d").into_std_path_buf())
+        });
+        // The list beside a final artifact is Cargo's, and names the sources of dependencies too.
+        for list in lists.filter(|list| list.parent().is_some_and(|folder| folder.ends_with("deps"))).collect::<BTreeSet<_>>() {
+            let Ok(text) = std::fs::read_to_string(&list) else { continue };
+            let mut sources = Vec::new();
+            for line in text.lines() {
+                if let Some(variable) = line.strip_prefix("# env-dep:") {
+                    self.add_variable(variable.split('=').next().unwrap_or(variable));
+                } else if let Some(file) = line.strip_suffix(':') {
+                    sources.push(locator.absolute(file.replace("\\ ", " ")));
+                }
+            }
+            self.places.extend(sources.iter().cloned());
+            self.builds.push((list, sources));
+        }
+    }
+
+    pub(crate) fn add_script(&mut self, script: &BuildScript) {
+        let output = std::fs::read_to_string(script.out_dir.with_file_name("output")).unwrap_or_default();
+        let folder = script.package_id.repr.split_once("path+file://").and_then(|(_, rest)| rest.split('#').next());
+        let told = output.lines().filter_map(|line| line.strip_prefix("cargo:")?.trim_start_matches(':').split_once('='));
+        for (key, value) in told {
+            match (key, folder) {
+                ("rerun-if-env-changed", _) => self.add_variable(value),
+                ("rerun-if-changed", Some(folder)) => _ = self.places.insert(Path::new(folder).join(value)),
+                ("rustc-cfg" | "rustc-env" | "rustc-link-lib", Some(_)) => _ = self.settings.insert(format!("{key}={value}")),
+                _ => {}
+            }
+        }
+    }
+
+    fn add_variable(&mut self, name: &str) {
+        let is_cargos = ["CARGO_MANIFEST_", "CARGO_PKG_", "CARGO_BIN_", "CARGO_TARGET_TMPDIR", "OUT_DIR", DRIVER_VARIABLE];
+        if !is_cargos.iter().any(|start| name.starts_with(start)) && !name.is_empty() {
+            self.variables.insert(name.to_owned());
+        }
+    }
+}
