@@ -1,6 +1,7 @@
 //! The one result of a check. The terminal and JSON are views of it.
 
 mod coverage;
+mod figures;
 mod gate;
 mod mutants;
 mod scenarios;
@@ -9,6 +10,7 @@ mod scope;
 use std::path::Path;
 
 pub use coverage::*;
+pub use figures::*;
 pub use gate::*;
 pub use mutants::*;
 pub use scenarios::*;
@@ -53,6 +55,9 @@ pub struct Report {
     pub not_covered: Vec<String>,
     #[serde(default)]
     pub acceptances: Vec<Acceptance>,
+    /// Follows from the rest; [`Report::conclude`] fills it in.
+    #[serde(default)]
+    pub figures: Vec<Figures>,
     /// By file of the checked packages: the [`hash`](crate::sources::hash) of the text that was checked.
     #[serde(default)]
     pub sources: std::collections::BTreeMap<String, String>,
@@ -72,6 +77,7 @@ impl Default for Report {
             problems,
             not_covered,
             acceptances,
+            figures: Vec::new(),
             sources: Default::default(),
             scope,
         }
@@ -96,6 +102,7 @@ impl Report {
             .map(|problem| problem.verdict)
             .chain(self.findings.iter().map(Finding::verdict));
         self.verdict = verdicts.min().unwrap_or(Verdict::Passed);
+        self.figures = self.score();
         self
     }
 
@@ -199,6 +206,9 @@ pub struct Problem {
     pub help: Option<String>,
     /// What the compiler or a test printed.
     pub output: Option<String>,
+    /// The model that cannot be read because of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unparsed_model: Option<String>,
 }
 
 impl Problem {
@@ -214,6 +224,7 @@ impl Problem {
             notes,
             help: None,
             output: None,
+            unparsed_model: None,
         }
     }
 
