@@ -84,6 +84,7 @@ fn explain(reason: &Reason) -> (Option<Span>, String) {
         Reason::Instance { recorded, shown } => (None, format!("it is a step of the instance {recorded}, but shows the state of {shown}")),
         Reason::Result { recorded, expected, span } => (Some(*span), format!("expected the result {expected}, actual {recorded}")),
         Reason::Twin { name, in_rust, span } => (Some(*span), format!("this is {} after the step, but `{name}` in Rust is {in_rust}", !in_rust)),
+        Reason::Path { branch, is_recorded, span } => (Some(*span), format!("this path of the model leads there, but the recorded path {} the branch `{branch}`", if *is_recorded { "also has" } else { "lacks" })),
         Reason::WakeUps { recorded, expected } => (None, format!("expected it to wake the actors {expected}, actual {recorded}")),
         Reason::NotOffered { span } => (Some(*span), "`Next` does not offer this action with these arguments in this state; its sets must cover the driver's, and bounds belong in a CONSTRAINT".to_owned()),
         Reason::Disabled { span, sides, reads } => {

@@ -5,6 +5,7 @@
 mod convert;
 mod counterparts;
 mod objects;
+mod paths;
 mod pieces;
 mod rejection;
 mod search;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 
 pub use convert::{from_recorded, to_recorded};
 pub use counterparts::Counterpart;
+pub use paths::ExpectedPath;
 pub use rejection::{Reason, Rejection};
 use rustc_hash::FxHashMap;
 use specula_tla::tree::{DefId, DefKind, Level};
@@ -34,6 +36,7 @@ pub struct Matcher<'m> {
     definitions: FxHashMap<&'m str, DefId>,
     initial: Vec<State>,
     successors: FxHashMap<State, Arc<[Step]>>,
+    paths: paths::Paths,
 }
 
 /// What became of one trace.
@@ -94,6 +97,7 @@ impl<'m> Matcher<'m> {
             definitions,
             initial: model.initial_states()?,
             successors: FxHashMap::default(),
+            paths: paths::Paths::default(),
         })
     }
 

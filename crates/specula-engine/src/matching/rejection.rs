@@ -53,6 +53,12 @@ pub enum Reason {
         in_rust: bool,
         span: Span,
     },
+    /// The disjunct at `span` leads there, but the event's path has this branch too, or lacks it.
+    Path {
+        branch: specula_trace::Branch,
+        is_recorded: bool,
+        span: Span,
+    },
     WakeUps {
         recorded: Recorded,
         expected: Recorded,

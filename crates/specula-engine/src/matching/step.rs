@@ -136,7 +136,7 @@ impl Matcher<'_> {
                 }));
             }
         }
-        Ok(self.wrong_wake_ups(event, from, to))
+        Ok(self.wrong_wake_ups(event, from, to).or(self.wrong_path(event, from, label, to)?))
     }
 
     fn wrong_wake_ups(&self, event: &Event, from: &State, to: &State) -> Option<Reason> {
