@@ -259,6 +259,9 @@ pub(super) fn require_exercised(
     if !case.drivers.iter().all(|driver| driver.is_usable()) {
         return;
     }
+    if conformance.traces > 0 {
+        super::conform::list_untaken_paths(case, conformance, outcome, report);
+    }
     let mut weak = |code, message: String, location, help: &str| {
         report.problems.push(Problem::new(Verdict::Weak, code, message).at(location).help(help))
     };

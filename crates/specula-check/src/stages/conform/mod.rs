@@ -1,8 +1,12 @@
 //! Code to model: every trace must be a behaviour of the model.
 
+mod coverage;
+mod paths;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::Ordering;
 
+pub(super) use coverage::{coverage, list_untaken_paths};
 use specula_engine::matching::{Matched, Rejection, Remark, Validation};
 use specula_engine::strength::is_type_invariant;
 use specula_engine::{At, Value};
@@ -23,6 +27,7 @@ pub(super) struct Conformance {
     /// The actions that explain some event.
     pub(super) actions: BTreeSet<DefId>,
     pub(super) broken: Vec<Broken>,
+    seen: coverage::Seen,
 }
 
 /// An invariant of the model that is false in a state of a test, on the behaviour that explains the whole test.
@@ -59,8 +64,20 @@ fn is_always(case: &Case<'_, '_>, invariant: &str) -> bool {
     twins.any(|twin| matches!(twin.role, Role::Invariant(options) if !options.at_quiescence))
 }
 
+fn paths_taken(case: &Case<'_, '_>, trace: &Trace, validation: &Validation) -> Vec<(DefId, usize)> {
+    let of_step = |pair: &[Matched]| {
+        let (event, label) = (&trace.events[pair[1].event?], pair[1].label.as_ref()?);
+        let (action, paths) =
+            (label.def?, case.matcher.paths_taken(event, &pair[0].state, label, &pair[1].state).ok()?);
+        Some(paths.into_iter().map(move |at| (action, at)))
+    };
+    validation.path.windows(2).filter_map(of_step).flatten().collect()
+}
+
 pub(super) fn validate(case: &mut Case<'_, '_>, traces: &[&Trace], report: &mut Report) -> Conformance {
-    let mut conformance = Conformance { traces: 0, actions: BTreeSet::new(), broken: Vec::new() };
+    let mut conformance =
+        Conformance { traces: 0, actions: BTreeSet::new(), broken: Vec::new(), seen: Default::default() };
+    case.subject.expect_paths(&case.context.index, case.loaded, &mut case.matcher);
     // One fault rejects many traces: by action, the first test or else the shortest, and how many.
     let mut rejected: BTreeMap<String, (&Trace, Rejection, usize)> = BTreeMap::new();
     let mut remarks: BTreeMap<String, Vec<String>> = BTreeMap::new();
@@ -76,7 +93,10 @@ pub(super) fn validate(case: &mut Case<'_, '_>, traces: &[&Trace], report: &mut 
             .filter_map(|(event, _)| case.matcher.action(&event.site.action))
             .collect();
         conformance.traces += usize::from(!explained.is_empty() && validation.rejection.is_none());
+        explained.iter().for_each(|action| *conformance.seen.validated.entry(*action).or_default() += 1);
         conformance.actions.extend(explained);
+        conformance.seen.add(trace);
+        conformance.seen.paths.extend(paths_taken(case, trace, &validation));
         // A test that builds a state by hand may mean it to be wrong.
         let is_reached = validation.remarks.iter().all(|remark| matches!(remark, Remark::BeyondNext { .. }));
         if trace.origin == Origin::Test && validation.rejection.is_none() && is_reached {
@@ -100,6 +120,10 @@ pub(super) fn validate(case: &mut Case<'_, '_>, traces: &[&Trace], report: &mut 
         gave_up = gave_up.or(validation.remarks.iter().find_map(|remark| {
             if let Remark::GaveUp { event } = remark { Some((trace, *event)) } else { None }
         }));
+        conformance
+            .seen
+            .failed
+            .extend(validation.error.iter().map(|(at, _)| trace.events[*at].site.action.clone()));
         error = error.or(validation.error.map(|(event, error)| (trace, event, error)));
         let Some(rejection) = validation.rejection else { continue };
         if trace.origin == Origin::Test
@@ -128,6 +152,7 @@ pub(super) fn validate(case: &mut Case<'_, '_>, traces: &[&Trace], report: &mut 
         }
     }
 
+    conformance.seen.rejected.extend(rejected.keys().cloned());
     // The runs of a sweep are too many to store, unless one is wanted for debugging.
     let swept = rejected
         .values()
