@@ -14,6 +14,7 @@ mod types;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+pub use eval::PathBranch;
 pub use fingerprint::{fingerprint, written_name};
 use specula_source::index::{Function, Index, Location, StateType};
 pub use survey::survey;
@@ -96,6 +97,7 @@ pub struct StepPath {
     pub location: Location,
     /// The lines of the statements that it runs.
     pub lines: Vec<Location>,
+    pub branches: Vec<PathBranch>,
 }
 
 /// An action of the model.

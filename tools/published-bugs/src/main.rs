@@ -15,8 +15,18 @@ use target::{Bug, Target};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const HEADINGS: [&str; 9] =
-    ["crate", "property", "buggy", "states", "finding", "its test", "fixed", "check", "the same test"];
+const HEADINGS: [&str; 10] = [
+    "crate",
+    "property",
+    "buggy",
+    "model",
+    "states",
+    "finding",
+    "its test",
+    "fixed",
+    "check",
+    "the same test",
+];
 
 fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap_or(Path::new(".")).to_owned()
@@ -180,9 +190,21 @@ impl Bench {
         let verdict =
             format!("{}; {}", if is_gone { "gone" } else { "not shown gone" }, fixed.summary(&bug.property));
         let is_right = found.starts_with("reproduced") && is_gone && (before, after) == ("fails", "passes");
-        let states = buggy.report["models"][0]["distinct_states"].to_string();
-        let row: [&str; HEADINGS.len()] =
-            [&target.name, &bug.property, &bug.buggy, &states, &found, before, &bug.fixed, &verdict, after];
+        let model = &buggy.report["models"][0];
+        let (origin, states) =
+            (model["origin"].as_str().unwrap_or("none"), model["distinct_states"].to_string());
+        let row: [&str; HEADINGS.len()] = [
+            &target.name,
+            &bug.property,
+            &bug.buggy,
+            origin,
+            &states,
+            &found,
+            before,
+            &bug.fixed,
+            &verdict,
+            after,
+        ];
         Ok((row.map(str::to_owned), is_right))
     }
 }

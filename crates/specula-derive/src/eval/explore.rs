@@ -324,6 +324,7 @@ impl<'a> Machine<'a> {
         let new: Vec<_> =
             other.state.lines.iter().filter(|line| !one.state.lines.contains(line)).copied().collect();
         one.state.lines.extend(new);
+        one.state.turn.join_branches(&other.state.turn);
         (one.state.live == other.state.live).then_some(one)
     }
 

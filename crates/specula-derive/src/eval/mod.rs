@@ -4,6 +4,7 @@
 //! entry of a trail of decisions, and [`explore`] runs it again until every trail is used.
 
 mod blocks;
+mod branches;
 mod calls;
 mod compare;
 mod data;
@@ -28,6 +29,7 @@ mod written;
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
+pub use branches::PathBranch;
 pub(crate) use data::{Layout, without_content};
 pub(crate) use explore::{Condition, End, Explored, Stop, Stopped};
 use quote::ToTokens;

@@ -30,6 +30,7 @@ pub(crate) struct Event {
     pub earlier_picks: usize,
     /// `Some(None)` for a result that the model cannot give.
     pub result: Option<Option<Term>>,
+    pub branches: Vec<super::PathBranch>,
     /// The operation that it is a part of.
     operation: Option<usize>,
 }
@@ -164,6 +165,7 @@ impl<'a> Machine<'a> {
                 instance: None,
                 earlier_picks,
                 result: None,
+                branches: Vec::new(),
                 operation,
             });
         }

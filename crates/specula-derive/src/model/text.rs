@@ -316,6 +316,7 @@ impl Writer<'_> {
             outcome: Outcome::Returns(None),
             location: path.location.clone(),
             lines: path.lines.clone(),
+            branches: path.event.iter().flat_map(|event| &event.branches).copied().collect(),
         };
         let text = self.conjuncts(path, &path.conditions[offered..], &mut described);
         self.printer.leave(outer);
