@@ -128,7 +128,7 @@ fn check_model<'d>(
             .map(|entry| entry.name.to_string())
             .collect(),
         bounds: explore::bounds(&case, &outcome),
-        actions: Vec::new(),
+        actions: conform::coverage(&case, &conformance, &outcome),
         invariants: Vec::new(),
         scenarios: Vec::new(),
         mutants: Vec::new(),
