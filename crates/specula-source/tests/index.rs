@@ -85,3 +85,86 @@ fn bad_source_is_a_problem_with_its_place() {
     assert!(problems("\n\nmod gone;")[0].1.starts_with("cannot read"));
     assert!(problems("#[path = \"lib.rs\"] mod again;")[0].1.ends_with("its modules include each other"));
 }
+
+#[test]
+fn a_method_is_found_by_the_type_of_its_receiver_or_not_at_all() {
+    let found = |body: &str| {
+        let source = format!(
+            "use std::sync::{{Arc, Mutex}}; use other::Pool;
+            mod own {{ pub struct Pool; impl Pool {{ fn len(&self) {{}} }} }}
+            type Shared = Arc<Shard>;
+            static SPARE: Shard = Shard;
+            struct Shard; impl Shard {{ fn len(&self) {{}} fn clone(&self) {{}} }}
+            struct Map {{ one: Shared, all: Vec<Shard>, by_key: HashMap<u8, Box<Shard>>, next: Option<Arc<Self>>,
+                locked: Mutex<Shard>, pool: Pool }}
+            impl Map {{ fn pick(&self) -> &Shard {{}} fn caller(&self, other: &Self) {{ {body} }} }}"
+        );
+        let index = index(&[("lib.rs", &source)]);
+        let caller = index.functions.iter().find(|function| function.name == "caller").unwrap();
+        struct Last<'b>(Option<&'b syn::ExprMethodCall>);
+        impl<'b> syn::visit::Visit<'b> for Last<'b> {
+            fn visit_expr_method_call(&mut self, call: &'b syn::ExprMethodCall) {
+                self.0 = Some(call);
+                call.args.iter().for_each(|argument| self.visit_expr(argument));
+            }
+        }
+        let mut last = Last(None);
+        syn::visit::Visit::visit_block(&mut last, &caller.body);
+        index.method_called(caller, last.0.unwrap()).and_then(|function| function.owner.clone())
+    };
+    for body in [
+        "self.one.len()",
+        "other.all[0].len()",
+        "self.by_key.get(&1).unwrap().len()",
+        "self.locked.lock().unwrap().len()",
+        "self.pick().len()",
+        "SPARE.len()",
+        "let shard = Arc::clone(&self.one); shard.len()",
+        "for shard in self.by_key.values() { shard.len() }",
+        "if let Some(next) = &self.next { next.one.len() }",
+        "self.all.iter().for_each(|shard| shard.len())",
+    ] {
+        assert_eq!(found(body).as_deref(), Some("Shard"), "{body}");
+    }
+    for body in [
+        "self.all.len()",
+        "self.all[1..].len()",
+        "self.one.clone()",
+        "self.pool.len()",
+        "let shard = &self.one; let shard = vec![shard]; shard.len()",
+        "for pair in self.by_key.iter() { pair.len() }",
+        "for pair in &self.by_key { pair.len() }",
+        "let round = round; round.len()",
+    ] {
+        assert_eq!(found(body), None, "{body}");
+    }
+}
+
+#[test]
+fn a_step_has_a_path_to_each_innermost_branch() {
+    let index = index(&[(
+        "lib.rs",
+        "#[specula::operation] fn f() {
+            if closed { return }
+            for job in jobs { match job { Some(0) if idle => {} _ => {} } }
+            specula::step!(Flush, write()?);
+            #[cfg(windows)] if a {}
+        }",
+    )]);
+    let paths = index.functions[0].paths();
+    let shown = paths.iter().flat_map(|(step, paths)| {
+        paths
+            .iter()
+            .map(|path| format!("{} {}: {}", step.name, path.location.line(), path.requires.join(", ")))
+    });
+    assert_eq!(
+        shown.collect::<Vec<_>>(),
+        [
+            "f 2: `closed`",
+            "f 3: not `closed`, a round of `for job in jobs`, `job` matches `Some(0) if idle`",
+            "f 3: not `closed`, a round of `for job in jobs`, `job` matches `_`",
+            "Flush 4: not `closed`, `write()?` returns",
+            "Flush 4: not `closed`, `write()?` goes on",
+        ]
+    );
+}

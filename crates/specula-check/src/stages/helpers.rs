@@ -26,8 +26,8 @@ fn synchronises(type_name: &str) -> bool {
     ["Mutex", "RwLock"].contains(&type_name) || type_name.starts_with("Atomic")
 }
 
-/// The unmarked function that a call names, where syntax tells: `self.f()`, a path, or a method that the package
-/// adds to a lock or an atomic.
+/// The unmarked function that a call names, where syntax tells: a method of a receiver whose type is declared, a
+/// path, or a method that the package adds to a lock or an atomic.
 fn callee<'i>(index: &'i Index, caller: &Function, call: &Expr) -> Option<&'i Function> {
     let is_it = |function: &&Function| match call {
         Expr::MethodCall(call) if call.method == function.name => {
@@ -59,10 +59,9 @@ fn callee<'i>(index: &'i Index, caller: &Function, call: &Expr) -> Option<&'i Fu
         },
         _ => false,
     };
-    index
-        .functions
-        .iter()
-        .find(is_it)
+    let by_type = if let Expr::MethodCall(call) = call { index.method_called(caller, call) } else { None };
+    by_type
+        .or_else(|| index.functions.iter().find(is_it))
         .filter(|function| matches!(function.role, Role::Unmarked) && function.steps.is_empty())
 }
 

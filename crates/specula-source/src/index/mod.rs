@@ -6,6 +6,7 @@ mod exports;
 mod items;
 mod modules;
 mod paths;
+mod receivers;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

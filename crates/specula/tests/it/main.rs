@@ -7,6 +7,7 @@ mod recording;
 mod replay;
 mod runs;
 mod scheduler;
+mod steering;
 mod tasks;
 mod threads;
 mod with_parking_lot;

@@ -1,6 +1,7 @@
 //! Code to model: every trace must be a behaviour of the model.
 
 mod coverage;
+mod hidden;
 mod paths;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -126,9 +127,7 @@ pub(super) fn validate(case: &mut Case<'_, '_>, traces: &[&Trace], report: &mut 
             .extend(validation.error.iter().map(|(at, _)| trace.events[*at].site.action.clone()));
         error = error.or(validation.error.map(|(event, error)| (trace, event, error)));
         let Some(rejection) = validation.rejection else { continue };
-        if trace.origin == Origin::Test
-            && case.loaded.derived.as_ref().is_some_and(|derived| !derived.is_fully_recorded)
-        {
+        if trace.origin == Origin::Test && hidden::may_excuse(case, trace, &rejection) {
             let text = "followed only in part: unmarked code may have set state that traces do not show";
             remarks.entry(text.to_owned()).or_default().push(describe(trace));
             continue;

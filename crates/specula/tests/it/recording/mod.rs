@@ -6,6 +6,7 @@
 mod functions;
 mod futures;
 mod orders;
+mod paths;
 mod shared_process;
 mod state;
 
