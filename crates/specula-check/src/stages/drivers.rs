@@ -29,38 +29,35 @@ pub(super) enum Source {
 }
 
 pub(super) fn run_declared(context: &Context<'_>, report: &mut Report) -> Fallible<Vec<Driver>> {
-    let index = &context.index;
-    let mut drivers = Vec::new();
-    for (at, function) in
-        index.functions.iter().enumerate().filter(|(_, function)| matches!(function.role, Role::Driver))
-    {
-        let location = context.locator.source(&function.location);
-        let root = &index.target_of(function.module).root;
-        let Some(program) = context.build.tests.iter().find(|program| program.root == *root) else {
-            return Err(Problem::error(
-                "driver",
-                format!("driver `{}` is in a target with `test = false`", function.name),
-            )
-            .at(location)
-            .into());
-        };
-        let path = index.modules[function.module]
-            .path
-            .iter()
-            .cloned()
-            .chain([format!("specula_driver_{}", function.name)]);
-        let (name, test) = (function.name.clone(), path.collect::<Vec<_>>().join("::"));
-        let driver = Driver {
-            name,
-            source: Source::Declared(at),
-            location: Some(location),
-            program: program.path.clone(),
-            test,
-            answer: Answer::default(),
-        };
-        drivers.push(driver.sampled(context, report)?);
-    }
-    Ok(drivers)
+    let functions = context.index.functions.iter().enumerate();
+    let declared = functions.filter(|(_, function)| matches!(function.role, Role::Driver));
+    declared.map(|(at, _)| run_one(context, at, report)).collect()
+}
+
+/// `at` is the position of the driver's function in the index.
+pub(super) fn run_one(context: &Context<'_>, at: usize, report: &mut Report) -> Fallible<Driver> {
+    let (index, function) = (&context.index, &context.index.functions[at]);
+    let location = context.locator.source(&function.location);
+    let root = &index.target_of(function.module).root;
+    let Some(program) = context.build.tests.iter().find(|program| program.root == *root) else {
+        let message = format!("driver `{}` is in a target with `test = false`", function.name);
+        return Err(Problem::error("driver", message).at(location).into());
+    };
+    let path = index.modules[function.module]
+        .path
+        .iter()
+        .cloned()
+        .chain([format!("specula_driver_{}", function.name)]);
+    let (name, test) = (function.name.clone(), path.collect::<Vec<_>>().join("::"));
+    let driver = Driver {
+        name,
+        source: Source::Declared(at),
+        location: Some(location),
+        program: program.path.clone(),
+        test,
+        answer: Answer::default(),
+    };
+    driver.sampled(context, report)
 }
 
 pub(super) fn run_generated(
