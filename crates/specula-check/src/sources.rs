@@ -23,7 +23,7 @@ pub fn reading<T>(texts: &Texts, work: impl FnOnce() -> T) -> T {
     result
 }
 
-pub fn unsaved(path: &Path) -> Option<String> {
+pub(crate) fn unsaved(path: &Path) -> Option<String> {
     UNSAVED.with_borrow(|texts| texts.get(path).map(ToString::to_string))
 }
 
