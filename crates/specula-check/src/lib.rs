@@ -15,4 +15,4 @@ pub mod traces;
 pub use project::{Package, Project, Selection};
 pub use report::Report;
 pub use run::*;
-pub use stages::{Loaded, Subject};
+pub use stages::{Loaded, Subject, live};
