@@ -1,9 +1,15 @@
 //! `init` and `doctor`: setting a package up, and finding what is amiss with that.
 
+mod git;
+mod hook;
+mod workflow;
+
 use std::path::Path;
 
 use cargo_metadata::DependencyKind;
+pub use hook::add_hook;
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Value};
+pub use workflow::add_workflow;
 
 use crate::project::tool;
 use crate::report::{Fallible, Problem};
