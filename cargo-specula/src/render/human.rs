@@ -23,7 +23,8 @@ pub(crate) fn report(root: &Path, report: &Report) -> String {
     blocks.extend(report.models.iter().map(|it| model(report, it)));
     let unparsed = words::unparsed(report).map(|figures| ("model", &figures.model, words::figures(figures)));
     let skipped = report.scope.skipped.iter().map(|name| ("package", name, words::SKIPPED.to_owned()));
-    let line = |(kind, name, text): (_, &String, _)| format!("{BOLD}{kind} {}{RESET}: {text}\n", printable(name));
+    let line =
+        |(kind, name, text): (_, &String, _)| format!("{BOLD}{kind} {}{RESET}: {text}\n", printable(name));
     blocks.push(unparsed.chain(skipped).map(line).collect());
     blocks.push(list("accepted earlier", words::old_acceptances(report).map(words::acceptance)));
     let scope = words::scope(report).join(", ");
@@ -49,13 +50,15 @@ pub(super) fn coloured(verdict: Verdict, text: &str) -> String {
 
 /// Nothing, if there are no items.
 pub(super) fn list(heading: &str, items: impl Iterator<Item = String>) -> String {
-    let items: String = items.map(|item| format!("  - {}\n", printable(&item).replace('\n', "\n    "))).collect();
+    let items: String =
+        items.map(|item| format!("  - {}\n", printable(&item).replace('\n', "\n    "))).collect();
     if items.is_empty() { items } else { format!("{BOLD}{heading}:{RESET}\n{items}") }
 }
 
 fn model(report: &Report, model: &ModelSummary) -> String {
     let name = printable(&model.name);
-    let mut text = format!("{BOLD}model {name}{RESET} ({}): {}\n", words::origin(model), words::effort(model));
+    let mut text =
+        format!("{BOLD}model {name}{RESET} ({}): {}\n", words::origin(model), words::effort(model));
     let paths = Some(words::paths_taken(model)).filter(|paths| paths.of > 0);
     let sections = [
         ("checks:", vec![model.properties.join(", ")]),
@@ -69,7 +72,11 @@ fn model(report: &Report, model: &ModelSummary) -> String {
         }
     }
     for scenario in &model.scenarios {
-        _ = writeln!(text, "  scenario {}", printable(&format!("{}: {}", scenario.name, words::scenario(scenario))));
+        _ = writeln!(
+            text,
+            "  scenario {}",
+            printable(&format!("{}: {}", scenario.name, words::scenario(scenario)))
+        );
         let limits = scenario.operations.iter().chain(&scenario.bounds);
         limits.for_each(|line| _ = writeln!(text, "          {}", printable(line)));
     }
@@ -123,7 +130,9 @@ fn heading(root: &Path, finding: &Finding) -> String {
 
 pub(super) fn finding(root: &Path, finding: &Finding) -> String {
     let explain = ("step by step", format!("cargo specula explain {}", finding.id));
-    heading(root, finding) + &steps(&finding.steps, true) + &footer(words::facts(finding).into_iter().chain([explain]))
+    heading(root, finding)
+        + &steps(&finding.steps, true)
+        + &footer(words::facts(finding).into_iter().chain([explain]))
 }
 
 /// Each step on its source line.

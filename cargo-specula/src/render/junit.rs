@@ -60,23 +60,28 @@ pub(super) fn render(view: &View<'_>) -> String {
         cases: vec![Case::skipped("model", words::figures(figures))],
     }));
     let mut cases: Vec<_> = findings.iter().map(|finding| Case::of_finding(view, finding)).collect();
-    cases.extend(report.problems.iter().map(|it| Case::of_notice(view, &it.code, it.verdict, view.of_problem(it))));
+    cases.extend(
+        report.problems.iter().map(|it| Case::of_notice(view, &it.code, it.verdict, view.of_problem(it))),
+    );
     cases.extend(report.scope.skipped.iter().map(|name| Case::skipped(name, words::SKIPPED)));
     cases.extend(words::old_acceptances(report).map(|it| Case::skipped(&it.id, words::acceptance(it))));
     let gaps = report.not_covered.iter().map(|text| format!("not covered: {text}"));
-    let lines: Vec<_> = [words::verdict(report)].into_iter().chain(words::scope(report)).chain(gaps).collect();
+    let lines: Vec<_> =
+        [words::verdict(report)].into_iter().chain(words::scope(report)).chain(gaps).collect();
     cases.push(Case::passed("scope", lines.join("\n")));
     suites.push(Suite { name: "cargo specula".to_owned(), cases });
 
     let all = counts(suites.iter().flat_map(|suite| &suite.cases));
-    let mut xml = format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"cargo specula\" {all}>\n");
+    let mut xml =
+        format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"cargo specula\" {all}>\n");
     suites.iter().filter(|suite| !suite.cases.is_empty()).for_each(|suite| write_suite(&mut xml, suite));
     xml + "</testsuites>\n"
 }
 
 fn of_model<'a>(view: &View<'a>, model: &ModelSummary, findings: &[&'a Finding]) -> Suite {
     let figures = words::figures_of(view.report, model).map(words::figures).unwrap_or_default();
-    let summary = format!("{}: {}\n{figures}\n{}", words::origin(model), words::effort(model), model.bounds.join("\n"));
+    let summary =
+        format!("{}: {}\n{figures}\n{}", words::origin(model), words::effort(model), model.bounds.join("\n"));
     let mut cases = vec![Case::passed("model", summary)];
     cases.extend(findings.iter().map(|finding| Case::of_finding(view, finding)));
     for property in &model.properties {
@@ -93,7 +98,10 @@ fn of_model<'a>(view: &View<'a>, model: &ModelSummary, findings: &[&'a Finding])
     for scenario in &model.scenarios {
         let (name, outcome) = (format!("scenario {}", scenario.name), words::scenario(scenario));
         let is_unmet = scenario.expectations.iter().any(|expected| !expected.is_met);
-        cases.push(Case { outcome: is_unmet.then(|| ("failure", outcome.clone())), ..Case::passed(name, outcome) });
+        cases.push(Case {
+            outcome: is_unmet.then(|| ("failure", outcome.clone())),
+            ..Case::passed(name, outcome)
+        });
     }
     Suite { name: format!("{}::{}", model.package, model.name), cases }
 }
@@ -118,11 +126,17 @@ fn write_suite(xml: &mut String, suite: &Suite) {
         let namesakes = suite.cases[..at].iter().filter(|earlier| earlier.name == case.name).count();
         let number = if namesakes == 0 { String::new() } else { format!(" ({})", namesakes + 1) };
         _ = write!(xml, "    <testcase classname=\"{class}\" name=\"{}{number}\"", attribute(&case.name));
-        case.place.iter().for_each(|(file, line)| _ = write!(xml, " file=\"{}\" line=\"{line}\"", attribute(file)));
+        case.place
+            .iter()
+            .for_each(|(file, line)| _ = write!(xml, " file=\"{}\" line=\"{line}\"", attribute(file)));
         let detail = markup(case.detail.trim_end());
         _ = match &case.outcome {
             Some((element, message)) => {
-                writeln!(xml, "><{element} message=\"{}\">{detail}</{element}></testcase>", attribute(message))
+                writeln!(
+                    xml,
+                    "><{element} message=\"{}\">{detail}</{element}></testcase>",
+                    attribute(message)
+                )
             }
             None if detail.is_empty() => writeln!(xml, "/>"),
             None => writeln!(xml, "><system-out>{detail}</system-out></testcase>"),

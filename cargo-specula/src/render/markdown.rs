@@ -51,7 +51,11 @@ pub(super) fn render(view: &View<'_>) -> String {
     list(&mut page, "Skipped", skipped);
     list(&mut page, "Accepted earlier", words::old_acceptances(report).map(acceptance));
     let bounds = report.models.iter().filter(|model| !model.bounds.is_empty());
-    list(&mut page, "Bounds", bounds.map(|model| message(&format!("{}: {}", model.name, model.bounds.join("; ")))));
+    list(
+        &mut page,
+        "Bounds",
+        bounds.map(|model| message(&format!("{}: {}", model.name, model.bounds.join("; ")))),
+    );
     list(&mut page, "Not covered", report.not_covered.iter().map(|text| message(text)));
     page
 }
@@ -92,7 +96,8 @@ fn list(page: &mut String, heading: &str, items: impl Iterator<Item = String>) {
 
 fn section(view: &View<'_>, notice: &Notice<'_>) -> String {
     let place = notice.location.map(|at| {
-        let shown = prose(&format!("{}:{}", view.in_repository(&at.file).unwrap_or(at.file.clone()), at.line));
+        let shown =
+            prose(&format!("{}:{}", view.in_repository(&at.file).unwrap_or(at.file.clone()), at.line));
         view.permalink(&at.file, at.line).map_or(shown.clone(), |url| format!("[{shown}]({url})")) + "\n\n"
     });
     let longest = notice.detail.split(|character| character != '`').map(str::len).max().unwrap_or(0);

@@ -49,7 +49,8 @@ pub(super) fn result(mutant: &Mutant) -> String {
 }
 
 fn model(model: &MutatedModel) -> String {
-    let mut text = format!("{BOLD}model {}{RESET} ({}): {}\n", printable(&model.name), word(model.origin), tally(model));
+    let mut text =
+        format!("{BOLD}model {}{RESET} ({}): {}\n", printable(&model.name), word(model.origin), tally(model));
     for group in model.mutants.chunk_by(|one, other| one.action == other.action) {
         _ = writeln!(text, "  {BOLD}{}{RESET}", printable(&group[0].action));
         for mutant in group {

@@ -74,7 +74,9 @@ fn place(view: &View<'_>, location: &Location) -> Option<Value> {
         region["endColumn"] = range.end_column.max(1).into();
     }
     let uri = text::percent_encoded(&view.in_repository(&location.file)?);
-    Some(json!({"physicalLocation": {"artifactLocation": {"uri": uri, "uriBaseId": "%SRCROOT%"}, "region": region}}))
+    Some(
+        json!({"physicalLocation": {"artifactLocation": {"uri": uri, "uriBaseId": "%SRCROOT%"}, "region": region}}),
+    )
 }
 
 fn result(view: &View<'_>, notice: &Notice<'_>, has_baseline: bool) -> Value {
@@ -82,7 +84,9 @@ fn result(view: &View<'_>, notice: &Notice<'_>, has_baseline: bool) -> Value {
     let manifest = Location { file: "Cargo.toml".to_owned(), line: 1, range: None };
     let location = notice.location.and_then(|at| place(view, at)).or_else(|| place(view, &manifest));
     let rest = match notice.finding {
-        Some(finding) => words::facts(finding).iter().map(|(name, fact)| format!("\n{name}: {fact}")).collect(),
+        Some(finding) => {
+            words::facts(finding).iter().map(|(name, fact)| format!("\n{name}: {fact}")).collect()
+        }
         None => format!("\n{}", notice.detail),
     };
     let mut result = json!({
@@ -94,7 +98,8 @@ fn result(view: &View<'_>, notice: &Notice<'_>, has_baseline: bool) -> Value {
     });
     let Some(finding) = notice.finding else { return result };
     result["partialFingerprints"] = json!({"speculaFinding/v1": finding.id});
-    result["properties"] = json!({"status": finding.status, "isNew": finding.is_new, "scenario": finding.scenario});
+    result["properties"] =
+        json!({"status": finding.status, "isNew": finding.is_new, "scenario": finding.scenario});
     if has_baseline {
         result["baselineState"] = if finding.is_new == Some(true) { "new" } else { "unchanged" }.into();
     }

@@ -54,17 +54,29 @@ impl<'a> View<'a> {
     /// The file's path from the root of the repository, if it lies within.
     pub(super) fn in_repository(&self, file: &str) -> Option<String> {
         let path = specula_check::project::Locator::new(PathBuf::from(self.root)).absolute(file);
-        Some(path.strip_prefix(self.repository).ok()?.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
+        Some(
+            path.strip_prefix(self.repository)
+                .ok()?
+                .to_string_lossy()
+                .replace(std::path::MAIN_SEPARATOR, "/"),
+        )
     }
 
     /// In a job of GitHub Actions or GitLab CI, the line in the commit that is being checked.
     pub(super) fn permalink(&self, file: &str, line: usize) -> Option<String> {
         let get = |name| std::env::var(name).ok();
-        let on_github =
-            || Some(format!("{}/{}/blob/{}", get("GITHUB_SERVER_URL")?, get("GITHUB_REPOSITORY")?, get("GITHUB_SHA")?));
+        let on_github = || {
+            Some(format!(
+                "{}/{}/blob/{}",
+                get("GITHUB_SERVER_URL")?,
+                get("GITHUB_REPOSITORY")?,
+                get("GITHUB_SHA")?
+            ))
+        };
         let on_gitlab = || Some(format!("{}/-/blob/{}", get("CI_PROJECT_URL")?, get("CI_COMMIT_SHA")?));
         let base = on_github().or_else(on_gitlab)?;
-        let (scheme, rest) = base.split_once("://").filter(|(scheme, _)| ["http", "https"].contains(scheme))?;
+        let (scheme, rest) =
+            base.split_once("://").filter(|(scheme, _)| ["http", "https"].contains(scheme))?;
         let is_generated = file.starts_with("target/");
         let path = text::percent_encoded(&self.in_repository(file).filter(|_| !is_generated)?);
         Some(format!("{scheme}://{}/{path}#L{line}", text::percent_encoded(rest).replace("%3A", ":")))

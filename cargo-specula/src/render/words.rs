@@ -3,7 +3,8 @@
 use specula_check::Report;
 use specula_check::project::Profile;
 use specula_check::report::{
-    Acceptance, ExpectationKind, Figures, Finding, InvariantSummary, ModelSummary, ScenarioSummary, Share, Verdict,
+    Acceptance, ExpectationKind, Figures, Finding, InvariantSummary, ModelSummary, PathCoverage,
+    ScenarioSummary, Share, Verdict,
 };
 
 pub(super) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
@@ -106,7 +107,12 @@ pub(super) fn figures(figures: &Figures) -> String {
 }
 
 pub(super) fn paths_taken(model: &ModelSummary) -> Share {
-    Share::among(model.actions.iter().flat_map(|action| &action.paths), |path| path.taken)
+    taken(model.actions.iter().flat_map(|action| &action.paths))
+}
+
+/// Of those that can be.
+pub(super) fn taken<'p>(paths: impl IntoIterator<Item = &'p PathCoverage>) -> Share {
+    Share::among(paths.into_iter().filter(|path| path.reachable || path.taken), |path| path.taken)
 }
 
 pub(super) fn described<'m>(model: &'m ModelSummary, property: &str) -> Option<&'m InvariantSummary> {
@@ -132,7 +138,8 @@ pub(super) fn scenario(scenario: &ScenarioSummary) -> String {
 /// How the check was narrowed or deepened.
 pub(super) fn scope(report: &Report) -> Vec<String> {
     let scope = &report.scope;
-    let mut parts = Vec::from_iter((scope.profile != Profile::Pr).then(|| format!("profile {}", scope.profile.name())));
+    let mut parts =
+        Vec::from_iter((scope.profile != Profile::Pr).then(|| format!("profile {}", scope.profile.name())));
     parts.extend(scope.since.iter().map(|base| format!("changes since {base}")));
     parts.extend(scope.shard.iter().map(|part| format!("only shard {}", part.shard)));
     parts

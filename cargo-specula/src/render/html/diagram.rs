@@ -50,7 +50,8 @@ fn field<'v>(record: &'v str, name: &str) -> Option<&'v str> {
         }
         matches!((character, depth), ('{' | ',', 1) | ('}', 0))
     };
-    let mut values = record.split(is_boundary).filter_map(|part| part.trim().strip_prefix(name)?.strip_prefix(": "));
+    let mut values =
+        record.split(is_boundary).filter_map(|part| part.trim().strip_prefix(name)?.strip_prefix(": "));
     values.find(|value| !value.contains(' '))
 }
 
@@ -66,19 +67,29 @@ fn call(step: &Step, whole: &str, has_nodes: bool) -> Call {
             let alone = from.unwrap_or(Lane::Actor("environment".to_owned()));
             Call { from: alone.clone(), to: alone }
         }
-        None => Call { from: from.unwrap_or(Lane::Actor("caller".to_owned())), to: Lane::Whole(whole.to_owned()) },
+        None => {
+            Call { from: from.unwrap_or(Lane::Actor("caller".to_owned())), to: Lane::Whole(whole.to_owned()) }
+        }
     }
 }
 
 /// `whole` names the state, `start` is that before the first step, and `end` says what the last one led to.
-pub(super) fn render(sources: &mut Sources<'_>, whole: &str, start: &[String], steps: &[Step], end: &str) -> String {
+pub(super) fn render(
+    sources: &mut Sources<'_>,
+    whole: &str,
+    start: &[String],
+    steps: &[Step],
+    end: &str,
+) -> String {
     let has_nodes = steps.iter().flat_map(|step| &step.args).any(|argument| argument.name == "self");
     let calls: Vec<_> = steps.iter().map(|step| call(step, whole, has_nodes)).collect();
     let mut lanes: Vec<_> = calls.iter().flat_map(|call| [&call.from, &call.to]).collect();
     lanes.sort();
     lanes.dedup();
-    let heads: String = lanes.iter().map(|lane| format!("<b><span>{}</span></b>", markup(&lane.name()))).collect();
-    let start: String = start.iter().map(|binding| format!("<span class=\"binding\">{}</span>", code(binding))).collect();
+    let heads: String =
+        lanes.iter().map(|lane| format!("<b><span>{}</span></b>", markup(&lane.name()))).collect();
+    let start: String =
+        start.iter().map(|binding| format!("<span class=\"binding\">{}</span>", code(binding))).collect();
     let mut html = format!(
         "<div class=\"scroll\"><div class=\"diagram\" style=\"--lanes:{}\"><div class=\"row head\"><i></i><div class=\"heads\">{heads}</div><div class=\"changes\">{start}</div></div>",
         lanes.len().max(1)
@@ -97,8 +108,15 @@ pub(super) fn render(sources: &mut Sources<'_>, whole: &str, start: &[String], s
             html,
             "\n<div class=\"row\"><i>{number}</i><div class=\"lanes\"><div class=\"call {shape}\" style=\"grid-column:{first}/{last}\">{}</div></div><div class=\"changes\">{}{}</div></div>",
             label(step, has_nodes),
-            step.location.as_ref().map(|at| format!("<div class=\"place\">{}</div>", sources.link(at))).unwrap_or_default(),
-            if changes.is_empty() { "<span class=\"dim\">changes nothing that is recorded</span>" } else { &changes }
+            step.location
+                .as_ref()
+                .map(|at| format!("<div class=\"place\">{}</div>", sources.link(at)))
+                .unwrap_or_default(),
+            if changes.is_empty() {
+                "<span class=\"dim\">changes nothing that is recorded</span>"
+            } else {
+                &changes
+            }
         );
     }
     html + &format!("<div class=\"row end\"><i></i><div>{}</div></div></div></div>", badge("bad", end))
@@ -106,9 +124,14 @@ pub(super) fn render(sources: &mut Sources<'_>, whole: &str, start: &[String], s
 
 fn label(step: &Step, has_nodes: bool) -> String {
     let shown = step.args.iter().filter(|argument| !(has_nodes && argument.name == "self"));
-    let mut details: Vec<_> = shown.map(|argument| format!("{} = {}", argument.name, argument.value)).collect();
+    let mut details: Vec<_> =
+        shown.map(|argument| format!("{} = {}", argument.name, argument.value)).collect();
     details.extend(step.result.iter().map(|result| format!("returns {result}")));
-    let details = if details.is_empty() { String::new() } else { format!(" <small>{}</small>", markup(&details.join(", "))) };
+    let details = if details.is_empty() {
+        String::new()
+    } else {
+        format!(" <small>{}</small>", markup(&details.join(", ")))
+    };
     format!("<span><b>{}</b>{details}</span>", markup(&step.action))
 }
 

@@ -34,7 +34,11 @@ pub(super) fn render(view: &View<'_>) -> String {
     report.models.iter().for_each(|model| page.model(model));
     page.section("mutants", "Mutants", view.mutation, Page::mutation);
     let lists = [
-        ("skipped", "Skipped", report.scope.skipped.iter().map(|name| format!("{name}: {}", words::SKIPPED)).collect()),
+        (
+            "skipped",
+            "Skipped",
+            report.scope.skipped.iter().map(|name| format!("{name}: {}", words::SKIPPED)).collect(),
+        ),
         ("accepted", "Accepted earlier", words::old_acceptances(report).map(words::acceptance).collect()),
         ("not-covered", "Not covered", report.not_covered.clone()),
     ];
@@ -52,8 +56,11 @@ pub(super) fn render(view: &View<'_>) -> String {
         None => (report.verdict, words::verdict(report)),
     };
     let scope: String = words::scope(report).iter().map(|part| format!(" · {}", markup(part))).collect();
-    let links: String =
-        page.sections.iter().map(|(anchor, heading)| format!("<a href=\"#{anchor}\">{heading}</a>")).collect();
+    let links: String = page
+        .sections
+        .iter()
+        .map(|(anchor, heading)| format!("<a href=\"#{anchor}\">{heading}</a>"))
+        .collect();
     format!(
         "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n\
          <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
@@ -94,7 +101,8 @@ fn bullets(items: &[String]) -> String {
 
 /// The values are HTML already.
 fn definitions(pairs: impl IntoIterator<Item = (&'static str, String)>) -> String {
-    let pairs: String = pairs.into_iter().map(|(name, html)| format!("<dt>{name}</dt><dd>{html}</dd>")).collect();
+    let pairs: String =
+        pairs.into_iter().map(|(name, html)| format!("<dt>{name}</dt><dd>{html}</dd>")).collect();
     if pairs.is_empty() { pairs } else { format!("<dl>{pairs}</dl>") }
 }
 
@@ -129,7 +137,8 @@ impl Page<'_> {
         let age = words::age(finding).map(|age| badge(if age == "new" { "bad" } else { "calm" }, age));
         let model = report.models.iter().find(|model| model.has_finding(finding));
         let described = model.and_then(|model| words::described(model, &finding.property));
-        let statement = described.and_then(|it| it.statement.as_deref()).map(|it| format!("<p>{}</p>", message(it)));
+        let statement =
+            described.and_then(|it| it.statement.as_deref()).map(|it| format!("<p>{}</p>", message(it)));
         let place = self.sources.link(&finding.location);
         let start: Vec<_> =
             finding.start.iter().map(|Binding { name, value }| format!("{name} = {value}")).collect();
@@ -167,7 +176,10 @@ impl Page<'_> {
         if !problem.steps.is_empty() {
             body += &diagram::render(&mut self.sources, "code", &[], &problem.steps, &problem.code);
         }
-        problem.output.iter().for_each(|output| _ = write!(body, "<pre>{}</pre>", markup(&text::unstyled(output))));
+        problem
+            .output
+            .iter()
+            .for_each(|output| _ = write!(body, "<pre>{}</pre>", markup(&text::unstyled(output))));
         let notes = problem.notes.iter().map(|note| ("note", message(note)));
         body += &definitions(notes.chain(problem.help.iter().map(|help| ("help", message(help)))));
         _ = writeln!(

@@ -3,7 +3,8 @@
 use std::fmt::Write;
 
 use specula_check::report::{
-    ActionCoverage, Evidence, Fate, Location, ModelSummary, Mutant, MutatedModel, Mutation, ScenarioSummary, Share, Standing,
+    ActionCoverage, Evidence, Fate, Location, ModelSummary, Mutant, MutatedModel, Mutation, ScenarioSummary,
+    Share, Standing,
 };
 
 use super::{Page, badge, bullets, code, message};
@@ -15,9 +16,13 @@ fn table<const N: usize>(caption: &str, heads: [&str; N], rows: Vec<[String; N]>
     if rows.is_empty() {
         return String::new();
     }
-    let rows: String = rows.iter().map(|row| format!("\n<tr><td>{}</td></tr>", row.join("</td><td>"))).collect();
+    let rows: String =
+        rows.iter().map(|row| format!("\n<tr><td>{}</td></tr>", row.join("</td><td>"))).collect();
     let caption = if caption.is_empty() { String::new() } else { format!("<h4>{caption}</h4>") };
-    format!("{caption}<div class=\"scroll\"><table><tr><th>{}</th></tr>{rows}</table></div>", heads.join("</th><th>"))
+    format!(
+        "{caption}<div class=\"scroll\"><table><tr><th>{}</th></tr>{rows}</table></div>",
+        heads.join("</th><th>")
+    )
 }
 
 fn meter(share: Share) -> String {
@@ -38,7 +43,10 @@ fn evidence(evidence: &[Evidence]) -> String {
 
 impl Page<'_> {
     fn named(&mut self, name: &str, location: Option<&Location>) -> String {
-        format!("<code>{}</code>", location.map_or_else(|| markup(name), |at| self.sources.marked(at, name, None)))
+        format!(
+            "<code>{}</code>",
+            location.map_or_else(|| markup(name), |at| self.sources.marked(at, name, None))
+        )
     }
 
     pub(super) fn overview(&mut self) {
@@ -60,7 +68,15 @@ impl Page<'_> {
             (row[0], row[2]) = (format!("<b>{}</b>", markup(&figures.model)), badge("bad", "no"));
             rows.push(row);
         }
-        let heads = ["model", "states", "parses", "actions run", "actions validated", "invariants hold", "paths taken"];
+        let heads = [
+            "model",
+            "states",
+            "parses",
+            "actions run",
+            "actions validated",
+            "invariants hold",
+            "paths taken",
+        ];
         _ = writeln!(self.html, "<div class=\"card\">{}</div>", table("", heads, rows));
     }
 
@@ -78,7 +94,11 @@ impl Page<'_> {
             table("Properties", ["property", "result", "statement"], properties),
             table("Coverage", ["action", "in the search", "in traces", "paths taken by the code"], actions),
             table("Scenarios", ["scenario", "what it does", "result"], scenarios),
-            if model.bounds.is_empty() { String::new() } else { format!("<h4>Bounds</h4>{}", bullets(&model.bounds)) }
+            if model.bounds.is_empty() {
+                String::new()
+            } else {
+                format!("<h4>Bounds</h4>{}", bullets(&model.bounds))
+            }
         );
     }
 
@@ -88,10 +108,13 @@ impl Page<'_> {
             Standing::Violated => badge("bad", "violated"),
             Standing::Undecided => badge("warn", "undecided"),
         };
-        let Some(invariant) = words::described(model, name) else { return [code(name), standing, String::new()] };
+        let Some(invariant) = words::described(model, name) else {
+            return [code(name), standing, String::new()];
+        };
         let mut traits = Vec::from_iter(invariant.level.map(|level| words::word(level) + " level"));
         traits.push(words::word(invariant.kind));
-        traits.extend((!invariant.faults.is_empty()).then(|| format!("under {}", invariant.faults.join(", "))));
+        traits
+            .extend((!invariant.faults.is_empty()).then(|| format!("under {}", invariant.faults.join(", "))));
         let statement = message(invariant.statement.as_deref().unwrap_or_default());
         [
             self.named(&invariant.name, invariant.location.as_ref()),
@@ -111,12 +134,16 @@ impl Page<'_> {
             (false, 0) => badge("warn", "no event"),
             (false, events) => words::counted(events, "event"),
         };
-        let mut paths = meter(Share::among(&action.paths, |path| path.taken)) + " ";
-        for path in &action.paths {
+        let mut paths = meter(words::taken(&action.paths)) + " ";
+        for path in action.paths.iter().filter(|path| path.reachable || path.taken) {
             let (tone, state) = if path.taken { ("good", "taken") } else { ("warn", "not taken") };
             let text = format!("path {} of {} {state}", path.number, action.name);
             let link = self.sources.marked(&path.location, &path.number.to_string(), Some((tone, &text)));
             _ = write!(paths, "<span class=\"badge path {tone}\" title=\"{}\">{link}</span>", markup(&text));
+        }
+        let unreachable = action.paths.iter().filter(|path| !path.reachable && !path.taken).count();
+        if unreachable > 0 {
+            _ = write!(paths, " <span class=\"dim\">{unreachable} unreachable</span>");
         }
         [self.named(&action.name, action.location.as_ref()), search, traces, paths]
     }
@@ -126,8 +153,11 @@ impl Page<'_> {
         let is_unmet = scenario.expectations.iter().any(|expected| !expected.is_met);
         [
             self.named(&scenario.name, scenario.location.as_ref()),
-            message(scenario.statement.as_deref().unwrap_or_default()) + &limits + &evidence(&scenario.evidence),
-            if is_unmet { badge("bad", "unmet") } else { String::new() } + &message(&words::scenario(scenario)),
+            message(scenario.statement.as_deref().unwrap_or_default())
+                + &limits
+                + &evidence(&scenario.evidence),
+            if is_unmet { badge("bad", "unmet") } else { String::new() }
+                + &message(&words::scenario(scenario)),
         ]
     }
 
@@ -143,8 +173,11 @@ impl Page<'_> {
     fn mutated(&mut self, model: &MutatedModel) {
         let unbroken = model.unbroken_invariants.iter().map(|name| [code(name)]).collect();
         let guards = model.unneeded_guards.iter();
-        let guards = guards.map(|it| [format!("{} in {}, {}", code(&it.text), markup(&it.action), self.sources.link(&it.location))]);
-        let lists = table("", [mutation::UNBROKEN], unbroken) + &table("", [mutation::UNNEEDED], guards.collect());
+        let guards = guards.map(|it| {
+            [format!("{} in {}, {}", code(&it.text), markup(&it.action), self.sources.link(&it.location))]
+        });
+        let lists =
+            table("", [mutation::UNBROKEN], unbroken) + &table("", [mutation::UNNEEDED], guards.collect());
         let mutants = model.mutants.iter().map(|mutant| self.mutant(mutant)).collect();
         _ = writeln!(
             self.html,
@@ -166,7 +199,11 @@ impl Page<'_> {
         let mark = (mutant.outcome == Fate::Survived).then_some((tone, "a mutant survives"));
         [
             code(&mutant.action),
-            format!("{}<div class=\"change\"><del>{}</del>{becomes}</div>", mutation::verb(mutant.kind), markup(&mutant.original)),
+            format!(
+                "{}<div class=\"change\"><del>{}</del>{becomes}</div>",
+                mutation::verb(mutant.kind),
+                markup(&mutant.original)
+            ),
             self.sources.marked(&mutant.location, &mutant.location.to_string(), mark),
             badge(tone, &words::word(mutant.outcome)) + &message(&mutation::result(mutant)),
         ]

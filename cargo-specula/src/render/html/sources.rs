@@ -80,7 +80,11 @@ impl<'a> Sources<'a> {
             let url = self.view.permalink(&file.name, number);
             let shown = url.map_or(number.to_string(), |url| format!("<a href=\"{url}\">{number}</a>"));
             let marks = file.marks.get(&number).map(|marks| marks.concat()).unwrap_or_default();
-            _ = write!(html, "\n<tr id=\"f{at}-{number}\"><th>{shown}</th><td>{} {marks}</td></tr>", markup(line));
+            _ = write!(
+                html,
+                "\n<tr id=\"f{at}-{number}\"><th>{shown}</th><td>{} {marks}</td></tr>",
+                markup(line)
+            );
         }
         html + "</table></div></div>\n"
     }
