@@ -2,7 +2,10 @@
 
 mod check;
 mod explain;
+mod init;
 mod model;
+mod mutate;
+mod output;
 mod render;
 mod selection;
 mod setup;
@@ -37,8 +40,11 @@ enum Command {
     Model(model::ModelArgs),
     /// Print each action's paths, with what each requires and ensures.
     Paths(model::PathsArgs),
-    /// Add the dependency and the `specula` folder to a package.
-    Init(selection::Args),
+    /// Plant one fault at a time in each model, and show which invariant goes red.
+    #[command(after_help = mutate::EXIT_CODES)]
+    Mutate(mutate::Args),
+    /// Add the dependency and the `specula` folder to a package, and perhaps a CI workflow and a git hook.
+    Init(init::Args),
     /// Say what is installed, and what is amiss.
     Doctor(selection::Args),
     /// List, query, validate and debug traces and counterexamples.
@@ -56,7 +62,8 @@ fn main() -> ExitCode {
         Command::Explain(args) => explain::run(&args),
         Command::Model(args) => model::model(&args),
         Command::Paths(args) => model::paths(&args),
-        Command::Init(args) => setup::init(&args),
+        Command::Mutate(args) => mutate::run(&args),
+        Command::Init(args) => init::run(&args),
         Command::Doctor(args) => setup::doctor(&args),
         Command::Trace(command) => command.run(),
         Command::Tla(command) => command.run(),

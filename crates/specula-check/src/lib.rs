@@ -3,6 +3,7 @@
 mod changes;
 mod files;
 pub mod git;
+pub mod mutate;
 mod process;
 pub mod project;
 pub mod report;
