@@ -88,9 +88,9 @@ impl Footprint {
         })
     }
 
-    /// The files that exist now.
-    pub(super) fn files(&self, project: &Project) -> io::Result<BTreeSet<PathBuf>> {
-        let mut files = BTreeSet::new();
+    /// The files and the folders that exist now.
+    pub(super) fn walk(&self, project: &Project) -> io::Result<(BTreeSet<PathBuf>, BTreeSet<PathBuf>)> {
+        let (mut files, mut folders) = (BTreeSet::new(), BTreeSet::new());
         for (place, breadth) in &self.places {
             let place = project.locator.absolute(place);
             if place.is_file() {
@@ -100,7 +100,7 @@ impl Footprint {
             let mut pending = Vec::from_iter(place.is_dir().then_some(place));
             let mut links = BTreeSet::new();
             while let Some(folder) = pending.pop() {
-                for entry in std::fs::read_dir(folder)? {
+                for entry in std::fs::read_dir(&folder)? {
                     let (path, kind) = entry.and_then(|entry| Ok((entry.path(), entry.file_type()?)))?;
                     // Each link is followed once, which ends a cycle.
                     let is_folder =
@@ -111,11 +111,12 @@ impl Footprint {
                         files.insert(path);
                     }
                 }
-                if files.len() + pending.len() > MAX_FILES {
+                folders.insert(folder);
+                if files.len() + folders.len() > MAX_FILES {
                     return Err(io::Error::other(format!("it may read more than {MAX_FILES} files")));
                 }
             }
         }
-        Ok(files)
+        Ok((files, folders))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Cache;
 use super::digest::{Digest, FileState, Hasher};
@@ -21,7 +21,7 @@ const TLA_READERS: [&str; 3] = ["Deserialize", "IOEnv", "CSVRe"];
 /// By their paths in reports.
 pub(super) type Snapshot = BTreeMap<String, FileState>;
 
-pub(crate) struct Inputs {
+pub(super) struct Inputs {
     pub(super) footprint: Footprint,
     pub(super) files: Snapshot,
     pub(super) code: Code,
@@ -31,15 +31,12 @@ pub(crate) struct Inputs {
 
 impl Cache<'_> {
     pub(super) fn snapshot(&self, footprint: &Footprint) -> io::Result<Snapshot> {
-        let state = |path| Ok((self.project.locator.relative(&path), self.states.get(Path::new(&path), &self.store)?));
-        footprint.files(self.project)?.into_iter().map(|path| state(path.into_os_string())).collect()
+        let (files, _) = footprint.walk(self.project)?;
+        let state = |path: &PathBuf| Ok((self.project.locator.relative(path), self.states.get(path, &self.store)?));
+        files.iter().map(state).collect()
     }
 
-    /// An error says why the package's inputs cannot be listed, so that it is always checked in full.
-    pub(crate) fn inputs(&self, package: &Package<'_>, settings: &Settings) -> io::Result<Inputs> {
-        if !settings.cache {
-            return Err(io::Error::other("specula.toml turns the cache off"));
-        }
+    pub(super) fn inputs(&self, package: &Package<'_>, settings: &Settings) -> io::Result<Inputs> {
         let locator = &self.project.locator;
         let crates = LocalCrates::of(package, &self.configs);
         let mut inputs = Inputs {
@@ -61,12 +58,6 @@ impl Cache<'_> {
             inputs.widen_for_data(package, &crates);
             if inputs.footprint == known {
                 break;
-            }
-        }
-        for file in inputs.files.keys().filter(|file| file.ends_with(".tla")) {
-            let text = String::from_utf8_lossy(&std::fs::read(locator.absolute(file))?).into_owned();
-            if TLA_READERS.iter().any(|reader| text.contains(reader)) {
-                return Err(io::Error::other(format!("{file} reads files or variables")));
             }
         }
         Ok(inputs)
@@ -165,6 +156,18 @@ fn follow(source: &Source, file: &Path, homes: [&Path; 2], package: &Package<'_>
 }
 
 impl Inputs {
+    /// Why these may not be all, so that the package must always be checked in full.
+    pub(super) fn doubt(&self, package: &Package<'_>, settings: &Settings) -> Option<String> {
+        let reads = |file: &&String| {
+            let text = crate::sources::read(&package.project.locator.absolute(file));
+            text.is_none_or(|text| TLA_READERS.iter().any(|reader| text.contains(reader)))
+        };
+        let reader = self.files.keys().filter(|file| file.ends_with(".tla")).find(reads);
+        (!settings.cache)
+            .then(|| "specula.toml turns the cache off".to_owned())
+            .or(reader.map(|file| format!("{file} reads files or variables")))
+    }
+
     /// Files other than Rust count as far as something could open them.
     fn widen_for_data(&mut self, package: &Package<'_>, crates: &LocalCrates) {
         let locator = &package.project.locator;

@@ -1,11 +1,13 @@
 //! The inputs that the compiler and build scripts say they had. They catch what reading the source missed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use cargo_metadata::{Artifact, BuildScript, PackageId};
 use specula_source::inside::DRIVER_VARIABLE;
 
+use super::Cache;
+use super::digest::Digest;
 use crate::project::{Locator, is_reproduction};
 
 #[derive(Default)]
@@ -16,7 +18,7 @@ pub(crate) struct Observed {
     /// What build scripts told the compiler.
     pub(super) settings: BTreeSet<String>,
     /// For each build of a local crate: the file that lists its sources, and those sources.
-    pub(super) builds: Vec<(PathBuf, Vec<PathBuf>)>,
+    builds: Vec<(PathBuf, Vec<PathBuf>)>,
 }
 
 fn is_local(package: &PackageId) -> bool {
@@ -30,7 +32,7 @@ impl Observed {
         }
         let lists = artifact.filenames.iter().flat_map(|file| {
             let stem = file.file_stem().unwrap_or_default();
-            [stem, stem.trim_start_matches("lib"), stem.get(3..).unwrap_or(stem)]
+            [stem, stem.get(3..).unwrap_or(stem)]
                 .map(|stem| file.with_file_name(stem).with_extension("d").into_std_path_buf())
         });
         // The list beside a final artifact is Cargo's, and names the sources of dependencies too.
@@ -68,5 +70,28 @@ impl Observed {
         if !is_cargos.iter().any(|start| name.starts_with(start)) && !name.is_empty() {
             self.variables.insert(name.to_owned());
         }
+    }
+}
+
+impl Cache<'_> {
+    /// Cargo goes by the times of files, and so misses a change that comes with an old time. This gives such files
+    /// a new one, and tells whether there were any.
+    pub(crate) fn expose_missed_changes(&self, observed: &Observed) -> bool {
+        let mut any = false;
+        for (list, sources) in &observed.builds {
+            let Ok(built) = list.metadata().and_then(|list| list.modified()) else { continue };
+            let key = Digest::of(format!("{list:?} {built:?}"));
+            let digest = |file: &PathBuf| Some((file.clone(), self.states.get(file, &self.store).ok()?.digest));
+            let now: BTreeMap<_, _> = sources.iter().filter_map(digest).collect();
+            let Some(then) = self.store.get::<BTreeMap<PathBuf, Digest>>(&key) else {
+                self.store.put(&key, &now);
+                continue;
+            };
+            for (file, _) in now.iter().filter(|(file, now)| then.get(*file).is_some_and(|then| then != *now)) {
+                let touched = std::fs::File::open(file).and_then(|file| file.set_modified(std::time::SystemTime::now()));
+                any |= touched.is_ok();
+            }
+        }
+        any
     }
 }
