@@ -88,7 +88,7 @@ fn a_driver_inside_the_crate_includes_its_reproduction() {
     );
     let report = project.check(1);
     project.reproduce(reproduced(&report)).exits(101).says("not_overbooked");
-    assert_eq!(project.check(1), report);
+    assert_eq!(project.specula(&["check", "--no-cache", "--format", "json"]).exits(1).json(), report);
 }
 
 #[test]
@@ -179,5 +179,5 @@ fn a_private_type_in_a_binary_gets_its_driver_and_test_inside() {
         .run(std::process::Command::new("cargo").arg("test"))
         .exits(101)
         .says("invariant `not_overbooked` does not hold");
-    assert_eq!(project.check(1), report);
+    assert_eq!(project.specula(&["check", "--no-cache", "--format", "json"]).exits(1).json(), report);
 }

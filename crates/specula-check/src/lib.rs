@@ -1,5 +1,6 @@
 //! A project's stages, from annotated source to one [`Report`]. Nothing here prints.
 
+mod cache;
 mod changes;
 mod files;
 pub mod git;
