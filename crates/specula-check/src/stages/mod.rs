@@ -10,6 +10,7 @@ mod gaps;
 mod generated_driver;
 mod harness;
 mod helpers;
+pub mod live;
 mod model;
 mod names;
 mod regressions;
@@ -47,6 +48,16 @@ impl Context<'_> {
     /// A job is the name of a scenario, or `""` for the reference model.
     fn takes(&self, job: &str) -> bool {
         !self.left_to_others.iter().any(|other| other == job)
+    }
+}
+
+impl<'a> Context<'a> {
+    /// For the stages that run no program. It leaves `target/` alone.
+    fn without_build(package: &'a Package<'a>, options: &'a Options<'a>, index: Index) -> Fallible<Self> {
+        let scratch = tempfile::tempdir().map_err(files::failure("create", &std::env::temp_dir()))?;
+        let (locator, settings) = (&package.project.locator, package.settings()?);
+        let (build, left_to_others) = Default::default();
+        Ok(Context { package, options, locator, settings, build, index, scratch, left_to_others })
     }
 }
 
