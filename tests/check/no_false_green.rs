@@ -108,6 +108,9 @@ fn an_operation_is_weak_however_a_lock_is_hidden_from_it() {
         trait Bump { fn bump(&self); }
         impl Bump for Mutex<u8> { fn bump(&self) { *self.lock().unwrap() = 1 } }
         macro_rules! bump { () => { *SPARE.lock().unwrap() = 1 } }
+        struct Log(Mutex<Vec<u8>>);
+        impl Log { fn len(&self) -> usize { self.0.lock().unwrap().len() } }
+        static LOGS: [Log; 1] = [Log(Mutex::new(Vec::new()))];
         impl Counter {";
     project.edit("src/lib.rs", "impl Counter {", helpers).edit(
         "src/lib.rs",
@@ -117,7 +120,7 @@ fn an_operation_is_weak_however_a_lock_is_hidden_from_it() {
     project.edit(
         "src/lib.rs",
         "row.saves += 1;",
-        "row.saves += 1; util::bump(); SPARE.bump(); bump!(); drop(Mutex::lock(&SPARE));",
+        "row.saves += 1; util::bump(); SPARE.bump(); bump!(); drop(Mutex::lock(&SPARE)); LOGS[LOGS.len() - 1].len();",
     );
     let report = project.check(4);
     assert_eq!(
@@ -127,7 +130,7 @@ fn an_operation_is_weak_however_a_lock_is_hidden_from_it() {
             .iter()
             .filter(|problem| problem["code"] == "unmarked-helper")
             .count(),
-        4
+        5
     );
 }
 

@@ -126,11 +126,17 @@ pub(super) fn show(source: &Source<'_>, query: &Query) -> Fallible<Answer> {
         if !query.matches(number, event, &step) {
             continue;
         }
+        let path: Vec<_> = event.path.iter().map(ToString::to_string).collect();
         let state = query.states.then(|| chosen(state));
-        rows.push(json!({"number": number, "step": step, "state": state.as_ref().map(state_json)}));
+        rows.push(
+            json!({"number": number, "step": step, "path": path, "state": state.as_ref().map(state_json)}),
+        );
         step.changes.retain(|_| state.is_none());
         text += &(render::step(&format!("{number}."), &step)
             + &state.as_ref().map(state_text).unwrap_or_default());
+        if !path.is_empty() && query.variable.is_empty() {
+            _ = writeln!(text, "        path {}", printable(&path.join(", ")));
+        }
     }
     _ = writeln!(
         text,

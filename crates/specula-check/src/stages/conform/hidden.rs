@@ -51,7 +51,7 @@ fn only_takes_steps(case: &Case<'_, '_>, trace: &Trace) -> bool {
     let mut tests = index
         .functions
         .iter()
-        .filter(|it| index.modules[it.module].is_test && Some(it.name.as_str()) == name);
+        .filter(|it| it.owner.is_none() && Some(it.name.as_str()) == name);
     let (Some(test), None, Some(state)) = (tests.next(), tests.next(), case.subject.root_type(index)) else {
         return false;
     };
