@@ -95,7 +95,6 @@ impl Subject {
 
     /// Writes the model under `target/`, where reports point and TLC can run it, and loads it.
     pub fn load_derived(&self, package: &Package<'_>, derived: Derived) -> Fallible<Loaded> {
-        let locator = &package.project.locator;
         let root = package.output().join("derived").join(&derived.name).with_extension("tla");
         let cfg = root.with_extension("cfg");
         files::write(&root, &derived.module)?;
@@ -103,9 +102,20 @@ impl Subject {
         for part in &self.parts {
             files::write(&root.with_file_name(part.file_name().unwrap_or_default()), &files::read(part)?)?;
         }
-        let loader =
-            self.written_parts().loader().overlay(&root, &derived.module).overlay(&cfg, &derived.cfg);
-        let (spec, config) = loader.load_model(&root, &cfg).map_err(|error| {
+        self.load_derived_as(package, derived, &root, self.written_parts().loader())
+    }
+
+    /// Loads the model as if it stood in the file `root`.
+    pub(super) fn load_derived_as(
+        &self,
+        package: &Package<'_>,
+        derived: Derived,
+        root: &std::path::Path,
+        loader: specula_tla::Loader,
+    ) -> Fallible<Loaded> {
+        let (locator, cfg) = (&package.project.locator, root.with_extension("cfg"));
+        let loader = loader.overlay(root, &derived.module).overlay(&cfg, &derived.cfg);
+        let (spec, config) = loader.load_model(root, &cfg).map_err(|error| {
             let problems =
                 error.diagnostics.iter().map(|diagnostic| locator.diagnostic(&error.sources, diagnostic));
             problems.collect::<Vec<_>>()
