@@ -40,12 +40,12 @@ pub struct Evidence {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
     /// Of `file`: `12` or `12-20`.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "number_or_text")]
     pub lines: Option<String>,
     /// With `file`, the commit whose version of it is meant.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "number_or_text")]
     pub issue: Option<String>,
     /// A path, a URL or a title.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -53,6 +53,19 @@ pub struct Evidence {
     /// Words that the file or the document must hold.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub quote: Option<String>,
+}
+
+fn number_or_text<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a number or a string")]
+    enum Either {
+        Number(u64),
+        Text(String),
+    }
+    Ok(Option::deserialize(deserializer)?.map(|either| match either {
+        Either::Number(number) => number.to_string(),
+        Either::Text(text) => text,
+    }))
 }
 
 impl std::fmt::Display for Evidence {

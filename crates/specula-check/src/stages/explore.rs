@@ -2,22 +2,54 @@
 
 use std::time::Duration;
 
-use specula_engine::{CheckOptions, Outcome, Progress, Stop, ViolationKind};
+use specula_engine::{CheckOptions, Cut, Model, Outcome, Progress, Stop, ViolationKind};
 use specula_tla::tree::DefKind;
 use specula_trace::PARKED;
 
-use super::{Case, steps};
+use super::{Case, Context, Subject, steps};
 use crate::report::{Fallible, Problem, Report, Verdict};
 
 /// So many states without a successor are replayed, to tell deadlocks from normal ends.
 const MAX_DEAD_ENDS: usize = 400;
-/// After a first violation, other properties get ten times the states that it took, and at least so many.
+/// After a first violation, other causes get ten times the states that it took, and at least so many.
 const MIN_STATES_AFTER_VIOLATION: u64 = 50_000;
 
+#[derive(Clone, Copy)]
+pub(super) struct Limits {
+    pub(super) depth: Option<usize>,
+    pub(super) states: Option<u64>,
+}
+
+impl Limits {
+    pub(super) fn of(subject: &Subject) -> Limits {
+        Limits { depth: subject.config.max_depth, states: subject.config.max_states.map(u64::from) }
+    }
+}
+
+pub(super) struct Searched {
+    pub(super) outcome: Outcome,
+    pub(super) states_to_violation: Option<u64>,
+}
+
+/// The search of the reference model.
 pub(super) fn explore(case: &Case<'_, '_>, report: &mut Report) -> Fallible<Outcome> {
-    let (context, model, name) = (case.context, &case.loaded.model, &case.subject.name);
-    let timeout =
-        context.options.timeout.unwrap_or(Duration::from_secs(context.settings.timeout.get().into()));
+    let title = format!("`{}`", case.subject.name);
+    let Searched { outcome, .. } = search(case, &case.loaded.model, &title, Limits::of(case.subject), true)?;
+    if let Some(failure) = &outcome.failure {
+        let steps =
+            failure.behavior.as_ref().map(|behavior| steps::of_behavior(case, behavior)).unwrap_or_default();
+        report.problems.push(Problem { steps, ..case.loaded.problem(case.context.locator, &failure.error) });
+    }
+    report.problems.extend(incomplete(case, &title, &outcome));
+    Ok(outcome)
+}
+
+fn timeout(context: &Context<'_>) -> Duration {
+    context.options.timeout.unwrap_or(Duration::from_secs(context.settings.timeout.get().into()))
+}
+
+/// For the embedded checker.
+pub(super) fn options(case: &Case<'_, '_>, model: &Model, limits: Limits) -> CheckOptions {
     // Only a thread or a task can be left waiting.
     let has_actors = case
         .drivers
@@ -25,92 +57,100 @@ pub(super) fn explore(case: &Case<'_, '_>, report: &mut Report) -> Fallible<Outc
         .flat_map(|driver| &driver.answer.traces)
         .any(|trace| trace.start.iter().any(|(name, _)| name == PARKED));
     let check_deadlock = model.config().check_deadlock && has_actors;
-    let mut options = CheckOptions {
-        max_depth: case.subject.config.max_depth,
-        max_states: case.subject.config.max_states.map(u64::from),
-        max_time: Some(timeout),
+    CheckOptions {
+        max_depth: limits.depth,
+        max_states: limits.states,
+        max_time: Some(timeout(case.context)),
+        max_memory: Some(u64::from(case.context.settings.memory_mib.get()) << 20),
         check_deadlock: Some(check_deadlock),
+        collect_deadlocks: if check_deadlock { MAX_DEAD_ENDS } else { 0 },
+        witnesses: true,
         ..CheckOptions::default()
-    };
+    }
+}
+
+/// Breadth first. With `goes_on`, a violation is followed by a search for those that have other causes.
+pub(super) fn search(
+    case: &Case<'_, '_>,
+    model: &Model,
+    title: &str,
+    limits: Limits,
+    goes_on: bool,
+) -> Fallible<Searched> {
+    let (context, options) = (case.context, options(case, model, limits));
     let mut progress = |progress: &Progress| {
         (context.options.progress)(&format!(
-            "exploring {name}: {} states, depth {}",
-            progress.distinct_states, progress.depth
+            "exploring {}: {} states, depth {}",
+            title.replace('`', ""),
+            progress.distinct_states,
+            progress.depth
         ))
     };
-    let outcome = match context.options.explorer {
-        Some(explorer) => {
-            let mut run = |options: &CheckOptions| {
-                explorer(model, options, &mut progress, context.options.cancel)
-                    .map_err(|cause| Problem::error("engine", cause))
-            };
-            let mut outcome = run(&options)?;
-            // It stops at the first state without a successor, which may be a normal end.
-            if let Some(dead_end) =
-                outcome.violations.pop_if(|violation| violation.kind == ViolationKind::Deadlock)
-            {
-                outcome = Outcome {
-                    deadlocks: Vec::from_iter(dead_end.behavior),
-                    ..run(&CheckOptions { check_deadlock: Some(false), ..options })?
-                };
-                // How many more there are is not known.
-                outcome.deadlocked_states = u64::MAX;
-            }
-            outcome
-        }
-        None => {
-            options.max_memory = Some(u64::from(context.settings.memory_mib.get()) << 20);
-            (options.collect_deadlocks, options.witnesses) =
-                (if check_deadlock { MAX_DEAD_ENDS } else { 0 }, true);
-            let first = specula_engine::check(model, &options, &mut progress, context.options.cancel);
-            if first.violations.is_empty() || model.invariants().len() + model.config().properties.len() < 2 {
-                first
-            } else {
-                let allowed = (first.distinct_states * 10)
-                    .max(MIN_STATES_AFTER_VIOLATION)
-                    .min(options.max_states.unwrap_or(u64::MAX));
-                let mut further = specula_engine::check(
-                    model,
-                    &CheckOptions { keep_going: true, max_states: Some(allowed), ..options },
-                    &mut progress,
-                    context.options.cancel,
-                );
-                if case.loaded.derived.is_some() {
-                    further.violations.retain(|violation| !follows_another(model, violation));
-                }
-                // Beyond a violation the model may not even make sense.
-                if further.violations.len() > first.violations.len() {
-                    Outcome { failure: None, stopped: None, ..further }
-                } else {
-                    first
-                }
-            }
-        }
+    let mut outcome = match context.options.explorer {
+        Some(explorer) => search_elsewhere(&options, |options| {
+            explorer(model, options, &mut progress, context.options.cancel)
+                .map_err(|cause| Problem::error("engine", cause))
+        })?,
+        None => specula_engine::check(model, &options, &mut progress, context.options.cancel),
     };
-
-    if let Some(failure) = &outcome.failure {
-        let steps =
-            failure.behavior.as_ref().map(|behavior| steps::of_behavior(case, behavior)).unwrap_or_default();
-        report.problems.push(Problem { steps, ..case.loaded.problem(context.locator, &failure.error) });
+    let states_to_violation = (!outcome.violations.is_empty()).then_some(outcome.distinct_states);
+    if let Some(states) = states_to_violation.filter(|_| goes_on && context.options.explorer.is_none()) {
+        let allowed = (states * 10).max(MIN_STATES_AFTER_VIOLATION).min(limits.states.unwrap_or(u64::MAX));
+        let options =
+            CheckOptions { keep_going: true, each_cause: true, max_states: Some(allowed), ..options };
+        let mut further = specula_engine::check(model, &options, &mut progress, context.options.cancel);
+        further.violations.retain(|violation| {
+            violation.kind == ViolationKind::Invariant || !follows_another(model, violation)
+        });
+        // The claim stays that of the first search, which the violation ended.
+        if further.violations.len() > outcome.violations.len() {
+            outcome.violations = further.violations;
+        }
     }
-    let cause = match outcome.stopped {
-        Some(Stop::Time) => format!("ran out of time ({timeout:?}; `timeout` in specula.toml)"),
-        Some(Stop::Memory) => "ran out of memory (`memory_mib` in specula.toml)".to_owned(),
-        Some(_) => "was stopped".to_owned(),
-        None => return Ok(outcome),
+    Ok(Searched { outcome, states_to_violation })
+}
+
+fn search_elsewhere(
+    options: &CheckOptions,
+    mut run: impl FnMut(&CheckOptions) -> Result<Outcome, Problem>,
+) -> Result<Outcome, Problem> {
+    let options =
+        CheckOptions { max_memory: None, collect_deadlocks: 0, witnesses: false, ..options.clone() };
+    let mut outcome = run(&options)?;
+    // It stops at the first state without a successor, which may be a normal end.
+    let Some(dead_end) = outcome.violations.pop_if(|violation| violation.kind == ViolationKind::Deadlock)
+    else {
+        return Ok(outcome);
+    };
+    let rest = run(&CheckOptions { check_deadlock: Some(false), ..options })?;
+    // How many more there are is not known.
+    Ok(Outcome { deadlocks: Vec::from_iter(dead_end.behavior), deadlocked_states: u64::MAX, ..rest })
+}
+
+pub(super) fn incomplete(case: &Case<'_, '_>, title: &str, outcome: &Outcome) -> Option<Problem> {
+    let cause = match outcome.stopped? {
+        Stop::Time => format!("ran out of time ({:?}; `timeout` in specula.toml)", timeout(case.context)),
+        Stop::Memory => "ran out of memory (`memory_mib` in specula.toml)".to_owned(),
+        _ => "was stopped".to_owned(),
     };
     let problem =
-        Problem::new(Verdict::Incomplete, "search-incomplete", format!("the search of `{name}` {cause}"));
-    report
-        .problems
-        .push(problem.help(
-            "bound the model with a CONSTRAINT, or with `max_depth` or `max_states` in its model.toml",
-        ));
-    Ok(outcome)
+        Problem::new(Verdict::Incomplete, "search-incomplete", format!("the search of {title} {cause}"));
+    Some(
+        problem
+            .help("bound the model with a CONSTRAINT, or with `max_depth` or `max_states` in its model.toml"),
+    )
+}
+
+/// The limits that kept states from being explored, in words.
+pub(super) fn cuts(limits: Limits, cut: Cut) -> impl Iterator<Item = String> {
+    let depth = limits.depth.filter(|_| cut.depth).map(|depth| format!("at most {depth} steps"));
+    depth
+        .into_iter()
+        .chain(limits.states.filter(|_| cut.states).map(|states| format!("the first {states} states")))
 }
 
 /// Whether some invariant was broken on the way, so that this is only a consequence: a leak that overflows in the end.
-pub(super) fn follows_another(model: &specula_engine::Model, violation: &specula_engine::Violation) -> bool {
+pub(super) fn follows_another(model: &Model, violation: &specula_engine::Violation) -> bool {
     let is_broken = |state| {
         let holds = |def| {
             model.evaluate(def, &[], specula_engine::At::State(state)).and_then(|holds| holds.as_bool())
@@ -125,7 +165,7 @@ pub(super) fn follows_another(model: &specula_engine::Model, violation: &specula
 
 /// What the claim about this model is limited to.
 pub(super) fn bounds(case: &Case<'_, '_>, outcome: &Outcome) -> Vec<String> {
-    let (model, config) = (&case.loaded.model, &case.subject.config);
+    let model = &case.loaded.model;
     let spec = model.spec();
     let constants = spec
         .visible_defs()
@@ -144,14 +184,16 @@ pub(super) fn bounds(case: &Case<'_, '_>, outcome: &Outcome) -> Vec<String> {
             let text = spec[entry.def].expr().map_or(&*entry.name, |body| spec.sources.text(body.span));
             format!("only states with {}", text.split_whitespace().collect::<Vec<_>>().join(" "))
         });
-    let depth = config.max_depth.filter(|_| outcome.cut.depth).map(|depth| format!("at most {depth} steps"));
-    let states =
-        config.max_states.filter(|_| outcome.cut.states).map(|states| format!("the first {states} states"));
     let drivers = case
         .drivers
         .iter()
         .filter(|driver| driver.is_usable())
         .map(|driver| format!("driver `{}`: {}", driver.name, driver.answer.bounds.join(", ")));
     let limits = case.loaded.derived.iter().flat_map(super::derived::bounds);
-    constants.chain(constraints).chain(limits).chain(depth).chain(states).chain(drivers).collect()
+    constants
+        .chain(constraints)
+        .chain(limits)
+        .chain(cuts(Limits::of(case.subject), outcome.cut))
+        .chain(drivers)
+        .collect()
 }

@@ -1,17 +1,19 @@
 //! From what replay and seeded runs showed to the report's findings.
 
 use heck::ToSnakeCase;
+use specula_source::index::Index;
 use specula_trace::job::{Failure, NO_DEADLOCK, NO_PANIC, Witness};
 use specula_trace::{PARKED, Trace, Value, same_name};
 
 use super::conform::Broken;
 use super::drivers::Driver;
+use super::model::causes::{self, Kinship, breaker};
 use super::{Case, Context, Subject, reproduction, steps};
 use crate::report::{Binding, Doubt, Fallible, Finding, Location, Report, Status, Step};
 
 pub(super) enum Suspect<'d> {
-    /// The real code broke the property. `true` if the model pointed the way.
-    Witnessed(&'d Driver, Box<Witness>, bool),
+    /// The real code broke the property.
+    Witnessed(&'d Driver, Box<Witness>, Lead),
     Unconfirmed(Box<Suspicion>),
 }
 
@@ -25,18 +27,57 @@ pub(super) struct Suspicion {
     pub(super) steps: Vec<Step>,
     pub(super) notes: Vec<String>,
     pub(super) trace: Trace,
+    pub(super) scenario: Option<String>,
 }
 
-fn is_known(suspects: &[Suspect<'_>], failure: &Failure) -> bool {
-    let same = |known: &Failure| {
-        known.property == failure.property && (failure.property != NO_PANIC || known.place == failure.place)
-    };
-    suspects.iter().any(|suspect| matches!(suspect, Suspect::Witnessed(_, known, _) if same(&known.failure)))
+/// What led to a run of the real code.
+#[derive(Default)]
+pub(super) struct Lead {
+    /// The model pointed the way.
+    pub(super) by_model: bool,
+    pub(super) scenario: Option<String>,
+    /// Further runs that break the property, perhaps for the same cause.
+    pub(super) other_ways: Vec<Witness>,
 }
 
-pub(super) fn add_witness<'d>(suspects: &mut Vec<Suspect<'d>>, driver: &'d Driver, witness: Witness) {
-    if !is_known(suspects, &witness.failure) {
-        suspects.push(Suspect::Witnessed(driver, Box::new(witness), true));
+impl Suspect<'_> {
+    fn property(&self) -> &str {
+        match self {
+            Suspect::Witnessed(_, witness, _) => &witness.failure.property,
+            Suspect::Unconfirmed(suspicion) => &suspicion.property,
+        }
+    }
+}
+
+/// One cause is one suspect, whichever search or driver shows it.
+pub(super) fn add_witness<'d>(
+    index: &Index,
+    suspects: &mut Vec<Suspect<'d>>,
+    driver: &'d Driver,
+    witness: Witness,
+    lead: Lead,
+) {
+    for suspect in suspects.iter_mut() {
+        let Suspect::Witnessed(_, known, Lead { other_ways, .. }) = suspect else { continue };
+        match causes::kinship(index, known, &witness) {
+            Kinship::Unrelated => continue,
+            // What a seeded run shows depends on the seed, and a finding should not.
+            Kinship::OtherWay
+                if lead.by_model && other_ways.iter().all(|way| breaker(way) != breaker(&witness)) =>
+            {
+                other_ways.push(witness)
+            }
+            _ => {}
+        }
+        return;
+    }
+    suspects.retain(|suspect| !matches!(suspect, Suspect::Unconfirmed(suspicion) if suspicion.property == witness.failure.property));
+    suspects.push(Suspect::Witnessed(driver, Box::new(witness), lead));
+}
+
+pub(super) fn add_suspicion(suspects: &mut Vec<Suspect<'_>>, suspicion: Suspicion) {
+    if suspects.iter().all(|suspect| suspect.property() != suspicion.property) {
+        suspects.push(Suspect::Unconfirmed(Box::new(suspicion)));
     }
 }
 
@@ -50,16 +91,9 @@ pub(super) fn add_from_tests(
     let context = case.context;
     for Broken { invariant, trace } in broken {
         let name = &case.loaded.model.spec()[*invariant].name;
-        let found = suspects.iter().map(|suspect| match suspect {
-            Suspect::Witnessed(_, witness, _) => &witness.failure.property,
-            Suspect::Unconfirmed(suspicion) => &suspicion.property,
-        });
-        let mut found = found.chain(
-            drivers
-                .iter()
-                .flat_map(|driver| &driver.answer.failures)
-                .map(|witness| &witness.failure.property),
-        );
+        let failures = drivers.iter().flat_map(|driver| &driver.answer.failures);
+        let mut found =
+            suspects.iter().map(Suspect::property).chain(failures.map(|witness| &*witness.failure.property));
         let twin = case.subject.functions(&context.index).find(|function| same_name(&function.name, name));
         let Some(twin) = twin.filter(|_| !found.any(|property| same_name(property, name))) else { continue };
         suspects.push(Suspect::Unconfirmed(Box::new(Suspicion {
@@ -71,18 +105,20 @@ pub(super) fn add_from_tests(
             steps: crate::traces::walk(trace, context.locator).map(|(step, _)| step).collect(),
             notes: vec!["no driver takes these steps: widen its domains and the model's, or list the test under `ignore_tests` in model.toml".to_owned()],
             trace: trace.clone(),
+            scenario: None,
         })));
     }
 }
 
 /// The code is the ground truth, so what a seeded run breaks is a bug whatever the model says.
-pub(super) fn add_from_seeded_runs<'d>(drivers: &[&'d Driver], suspects: &mut Vec<Suspect<'d>>) {
-    for (driver, witness) in
-        drivers.iter().flat_map(|driver| driver.answer.failures.iter().map(move |witness| (*driver, witness)))
-    {
-        if !is_known(suspects, &witness.failure) {
-            suspects.retain(|suspect| !matches!(suspect, Suspect::Unconfirmed(suspicion) if suspicion.property == witness.failure.property));
-            suspects.push(Suspect::Witnessed(driver, Box::new(witness.clone()), false));
+pub(super) fn add_from_seeded_runs<'d>(
+    index: &Index,
+    drivers: &[&'d Driver],
+    suspects: &mut Vec<Suspect<'d>>,
+) {
+    for driver in drivers {
+        for witness in &driver.answer.failures {
+            add_witness(index, suspects, driver, witness.clone(), Lead::default());
         }
     }
 }
@@ -94,7 +130,7 @@ pub(super) fn conclude(
     report: &Report,
 ) -> Fallible<Finding> {
     let mut finding = match &suspect {
-        Suspect::Witnessed(_, witness, by_model) => witnessed(context, subject, witness, *by_model),
+        Suspect::Witnessed(_, witness, lead) => witnessed(context, subject, witness, lead),
         Suspect::Unconfirmed(suspicion) => Finding {
             id: String::new(),
             model: subject.name.clone(),
@@ -108,7 +144,7 @@ pub(super) fn conclude(
             level: None,
             consequence: None,
             repro: None,
-            scenario: None,
+            scenario: suspicion.scenario.clone(),
             is_new: None,
             notes: suspicion.notes.clone(),
         },
@@ -119,7 +155,13 @@ pub(super) fn conclude(
     let place = function
         .filter(|_| finding.property == NO_PANIC)
         .map_or(String::new(), |function| format!("_in_{}", function.name));
-    let id = format!("{}.{}{place}", subject.name.to_snake_case(), finding.property.to_snake_case());
+    let mut id = format!("{}.{}{place}", subject.name.to_snake_case(), finding.property.to_snake_case());
+    if let Suspect::Witnessed(_, witness, _) = &suspect
+        && let Some(action) = breaker(witness).filter(|_| place.is_empty())
+        && report.findings.iter().any(|known| known.id == id)
+    {
+        id = format!("{id}_by_{}", action.to_snake_case());
+    }
     let numbered = (1..).map(|copy| if copy == 1 { id.clone() } else { format!("{id}_{copy}") });
     finding.id = numbered
         .into_iter()
@@ -151,7 +193,7 @@ pub(super) fn conclude(
     Ok(finding)
 }
 
-fn witnessed(context: &Context<'_>, subject: &Subject, witness: &Witness, by_model: bool) -> Finding {
+fn witnessed(context: &Context<'_>, subject: &Subject, witness: &Witness, lead: &Lead) -> Finding {
     let failure = &witness.failure;
     let steps: Vec<_> = steps::of_witness(context, witness).into_iter().flatten().collect();
     let place = failure.place.as_ref().map(|place| (context.locator.absolute(&place.file), place.line));
@@ -177,6 +219,18 @@ fn witnessed(context: &Context<'_>, subject: &Subject, witness: &Witness, by_mod
         format!("{}{place}", failure.message)
     };
     let is_visible = [NO_PANIC, NO_DEADLOCK].contains(&failure.property.as_str());
+    let by_driver = (!lead.by_model)
+        .then(|| "a run of the driver found this, and not the search of the model".to_owned());
+    let other_way = |way: &Witness| {
+        let steps: Vec<_> =
+            steps::of_witness(context, way).iter().flatten().map(ToString::to_string).collect();
+        format!(
+            "{}`{}`, perhaps for another cause: {}",
+            Finding::OTHER_WAY,
+            breaker(way).unwrap_or_default(),
+            steps.join("; ")
+        )
+    };
     let mut start = witness.start.clone();
     start.retain(|(name, value)| name != PARKED || *value != Value::Set(Vec::new()));
     Finding {
@@ -196,10 +250,8 @@ fn witnessed(context: &Context<'_>, subject: &Subject, witness: &Witness, by_mod
         level: Some(witness.level.word().to_owned()),
         consequence: witness.consequence.as_ref().or(is_visible.then_some(failure)).map(described),
         repro: None,
-        scenario: None,
+        scenario: lead.scenario.clone(),
         is_new: None,
-        notes: Vec::from_iter(
-            (!by_model).then(|| "a run of the driver found this, and not the search of the model".to_owned()),
-        ),
+        notes: by_driver.into_iter().chain(lead.other_ways.iter().map(other_way)).collect(),
     }
 }

@@ -1,11 +1,20 @@
 //! The check of one model: conform, explore, replay and reproduce.
 
+pub(super) mod causes;
+mod evidence;
+mod invariants;
+mod places;
+mod scenario;
+
 use specula_engine::matching::Matcher;
 use specula_trace::Trace;
 
 use super::drivers::Driver;
 use super::{Context, Loaded, Subject, conform, derived, explore, findings, gaps, names, replay, vacuity};
 use crate::report::{Fallible, ModelSummary, Report, Verdict};
+
+/// The job that is the reference model's. Each scenario is a job of its own name.
+const REFERENCE: &str = "";
 
 pub(super) fn check_subject(
     context: &Context<'_>,
@@ -17,16 +26,36 @@ pub(super) fn check_subject(
 ) -> Fallible<()> {
     let mut suspects = Vec::new();
     let outcome = match loaded {
-        Some(loaded) => check_model(context, subject, loaded, drivers, tests, &mut suspects, report),
+        Some(loaded) => validate_config(context, subject, &[loaded], drivers, report)
+            .and_then(|()| check_model(context, subject, loaded, drivers, tests, &mut suspects, report)),
         None => check_derived(context, subject, drivers, tests, &mut suspects, report),
     };
-    findings::add_from_seeded_runs(drivers, &mut suspects);
+    if context.takes(REFERENCE) {
+        findings::add_from_seeded_runs(&context.index, drivers, &mut suspects);
+    }
     gaps::list(context, subject, drivers, report);
     for suspect in suspects {
-        let finding = findings::conclude(context, subject, suspect, report)?;
+        let mut finding = findings::conclude(context, subject, suspect, report)?;
+        invariants::note_other_faults(subject, &mut finding);
         report.findings.push(finding);
     }
     outcome
+}
+
+/// The names in `model.toml` must be those of one of the subject's models.
+fn validate_config(
+    context: &Context<'_>,
+    subject: &Subject,
+    models: &[&Loaded],
+    drivers: &[&Driver],
+    report: &mut Report,
+) -> Fallible<()> {
+    let results = [
+        invariants::validate(context, subject, models, drivers, report),
+        scenario::validate(subject, context.locator, models),
+    ];
+    let problems: Vec<_> = results.into_iter().filter_map(Result::err).flatten().collect();
+    if problems.is_empty() { Ok(()) } else { Err(problems) }
 }
 
 fn check_derived<'d>(
@@ -42,8 +71,15 @@ fn check_derived<'d>(
     }
     derived::list_stale_parts(context, subject, report);
     let mut models = Vec::new();
-    for driver in drivers {
-        let loaded = derived::load(context, subject, &driver.source, drivers.len() > 1)?;
+    let all: Vec<_> = drivers
+        .iter()
+        .map(|driver| derived::load(context, subject, &driver.source, drivers.len() > 1))
+        .collect();
+    if let Ok(all) = all.iter().map(Result::as_ref).collect::<Result<Vec<_>, _>>() {
+        validate_config(context, subject, &all, drivers, report)?;
+    }
+    for (driver, loaded) in drivers.iter().zip(all) {
+        let loaded = loaded?;
         let takes_any_call = loaded.derived.as_ref().is_some_and(|derived| derived.takes_any_call);
         if !takes_any_call && !tests.is_empty() {
             report.uncovered(format!(
@@ -88,6 +124,11 @@ fn check_model<'d>(
     let modelled: Vec<_> =
         traces.iter().filter(|_| loaded.derived.is_some()).map(|trace| derived::as_modelled(trace)).collect();
     let traces = if loaded.derived.is_some() { modelled.iter().collect() } else { traces };
+    if !context.takes(REFERENCE) {
+        let scenarios = scenario::check_all(&mut case, &traces, false, suspects, report)?;
+        report.models.push(ModelSummary { scenarios, ..summary(&case) });
+        return Ok(());
+    }
     let has_holes = loaded.derived.as_ref().is_some_and(|derived| !derived.holes.is_empty());
     let known_problems = report.problems.len();
     names::compare(&case, &traces, report);
@@ -103,6 +144,7 @@ fn check_model<'d>(
 
     let outcome = explore::explore(&case, report)?;
     let replayed = replay::replay(&case, &outcome, agrees, suspects, report)?;
+    let scenarios = scenario::check_all(&mut case, &traces, agrees, suspects, report)?;
     findings::add_from_tests(&case, &conformance.broken, drivers, suspects);
     // A bug cuts runs and searches short, so what they then leave out says nothing.
     let ran_fully =
@@ -112,28 +154,41 @@ fn check_model<'d>(
         vacuity::require_breakable(&case, report)?;
         vacuity::list_untaken_branches(&case, &outcome, report);
     }
-    let config = loaded.model.config();
     report.models.push(ModelSummary {
-        name: loaded.derived.as_ref().map_or(&subject.name, |derived| &derived.label).clone(),
-        package: context.package.name().to_owned(),
-        origin: loaded.origin,
-        cached: false,
         distinct_states: outcome.distinct_states,
         traces: conformance.traces,
         replayed,
+        bounds: explore::bounds(&case, &outcome),
+        actions: conform::coverage(&case, &conformance, &outcome),
+        scenarios,
+        ..summary(&case)
+    });
+    Ok(())
+}
+
+/// What can be said of a model before any search.
+fn summary(case: &Case<'_, '_>) -> ModelSummary {
+    let (loaded, config) = (case.loaded, case.loaded.model.config());
+    ModelSummary {
+        name: loaded.derived.as_ref().map_or(&case.subject.name, |derived| &derived.label).clone(),
+        package: case.context.package.name().to_owned(),
+        origin: loaded.origin,
+        cached: false,
+        distinct_states: 0,
+        traces: 0,
+        replayed: 0,
         properties: config
             .invariants
             .iter()
             .chain(&config.properties)
             .map(|entry| entry.name.to_string())
             .collect(),
-        bounds: explore::bounds(&case, &outcome),
-        actions: conform::coverage(&case, &conformance, &outcome),
-        invariants: Vec::new(),
+        bounds: Vec::new(),
+        actions: Vec::new(),
+        invariants: invariants::summaries(case),
         scenarios: Vec::new(),
         mutants: Vec::new(),
-    });
-    Ok(())
+    }
 }
 
 /// One model with the code that it stands for.

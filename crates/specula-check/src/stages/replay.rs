@@ -8,7 +8,7 @@ use specula_trace::job::{NO_DEADLOCK, NO_PANIC, Plan, PlannedStep, Replay, Repla
 use specula_trace::{Value, same_name};
 
 use super::drivers::{Driver, Source};
-use super::findings::{Suspect, Suspicion};
+use super::findings::{self, Lead, Suspect, Suspicion};
 use super::{Case, names, rejections, steps};
 use crate::report::{Doubt, Fallible, Problem, Report, Verdict};
 
@@ -22,6 +22,7 @@ enum Purpose<'a> {
 
 struct Attempt<'a, 'd> {
     purpose: Purpose<'a>,
+    scenario: Option<&'a str>,
     behavior: Behavior,
     plan: Plan,
     /// The most telling answer of any driver so far.
@@ -37,6 +38,26 @@ pub(super) fn replay<'d>(
     suspects: &mut Vec<Suspect<'d>>,
     report: &mut Report,
 ) -> Fallible<usize> {
+    let mut samples = Vec::new();
+    if sample && outcome.violations.is_empty() && outcome.failure.is_none() {
+        samples.extend(outcome.coverage.iter().filter_map(|site| site.witness.clone()));
+        let settings = &case.context.settings;
+        let length = case.subject.config.max_depth.unwrap_or(SAMPLE_STEPS).min(SAMPLE_STEPS);
+        let seeds = (0..settings.samples).map(|number| settings.seed.wrapping_add(number));
+        samples.extend(seeds.filter_map(|seed| case.loaded.model.sample(seed, length).ok()));
+    }
+    replay_found(case, outcome, samples, None, suspects, report)
+}
+
+/// All behaviours are the reference model's, whichever `scenario` led to them.
+pub(super) fn replay_found<'d>(
+    case: &Case<'_, 'd>,
+    outcome: &Outcome,
+    samples: Vec<Behavior>,
+    scenario: Option<&str>,
+    suspects: &mut Vec<Suspect<'d>>,
+    report: &mut Report,
+) -> Fallible<usize> {
     let mut attempts = Vec::new();
     let mut add = |purpose, behavior: &Behavior, oracle| {
         let (behavior, mut plan) = (behavior.clone(), plan(case, behavior));
@@ -45,7 +66,7 @@ pub(super) fn replay<'d>(
             .iter()
             .any(|known: &Attempt<'_, '_>| known.plan == plan && matches!(purpose, Purpose::Sample))
         {
-            attempts.push(Attempt { purpose, behavior, plan, best: None });
+            attempts.push(Attempt { purpose, scenario, behavior, plan, best: None });
         }
     };
     for violation in &outcome.violations {
@@ -62,21 +83,8 @@ pub(super) fn replay<'d>(
         .iter()
         .for_each(|behavior| add(Purpose::DeadEnd, behavior, Some(NO_DEADLOCK.to_owned())));
     // Beyond a bug, the code may panic where the model goes on.
-    if sample
-        && outcome.violations.is_empty()
-        && outcome.failure.is_none()
-        && case.drivers.iter().all(|driver| driver.answer.failures.is_empty())
-    {
-        outcome
-            .coverage
-            .iter()
-            .filter_map(|site| site.witness.as_ref())
-            .for_each(|witness| add(Purpose::Sample, witness, None));
-        let settings = &case.context.settings;
-        let length = case.subject.config.max_depth.unwrap_or(SAMPLE_STEPS).min(SAMPLE_STEPS);
-        let samples = (0..settings.samples)
-            .filter_map(|number| case.loaded.model.sample(settings.seed.wrapping_add(number), length).ok());
-        samples.for_each(|behavior| add(Purpose::Sample, &behavior, None));
+    if case.drivers.iter().all(|driver| driver.answer.failures.is_empty()) {
+        samples.iter().for_each(|behavior| add(Purpose::Sample, behavior, None));
     }
     ask_drivers(case, &mut attempts, report)?;
 
@@ -156,7 +164,7 @@ fn ask_drivers<'d>(
     Ok(())
 }
 
-fn twin_of(case: &Case<'_, '_>, property: &str) -> Option<String> {
+pub(super) fn twin_of(case: &Case<'_, '_>, property: &str) -> Option<String> {
     let marked = case
         .subject
         .functions(&case.context.index)
@@ -217,12 +225,14 @@ fn judge<'d>(
     if let Some((driver, witness)) =
         attempt.best.as_ref().and_then(|(driver, replay)| Some((*driver, replay.witness.clone()?)))
     {
-        return super::findings::add_witness(suspects, driver, witness);
+        let lead =
+            Lead { by_model: true, scenario: attempt.scenario.map(str::to_owned), other_ways: Vec::new() };
+        return findings::add_witness(&case.context.index, suspects, driver, witness, lead);
     }
     match (&attempt.purpose, outcome) {
         (Purpose::Sample | Purpose::DeadEnd, _) if attempt.uncalled().is_some() => {}
         (Purpose::Violation(violation), _) => {
-            suspects.push(Suspect::Unconfirmed(Box::new(suspicion(case, violation, &attempt))))
+            findings::add_suspicion(suspects, suspicion(case, violation, &attempt))
         }
         (_, Some(ReplayOutcome::Diverged)) => {
             let Some((_, replay)) = &attempt.best else { return };
@@ -357,6 +367,7 @@ fn suspicion(case: &Case<'_, '_>, violation: &Violation, attempt: &Attempt<'_, '
         steps: steps::of_behavior(case, &attempt.behavior),
         trace: specula_engine::debug::trace_of(model, &attempt.behavior, &property),
         notes: forever.into_iter().chain([note]).collect(),
+        scenario: attempt.scenario.map(str::to_owned),
         property,
         doubt,
     }

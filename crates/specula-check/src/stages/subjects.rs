@@ -198,7 +198,7 @@ impl Subject {
         let locator = &package.project.locator;
         let (spec, cfg) = loader
             .load_model(root, &root.with_extension("cfg"))
-            .map_err(|error| locator.load_error(&error))?;
+            .map_err(|error| crate::report::unparsed(&self.name, locator.load_error(&error)))?;
         let (visible, sources) = (spec.visible_defs(), spec.sources.clone());
         let named = |name: &str| {
             visible

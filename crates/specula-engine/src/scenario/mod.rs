@@ -63,6 +63,8 @@ pub enum Rest {
 pub enum Goal {
     /// A TLA+ condition on the reference model's variables.
     State(String),
+    /// A state in which such a condition is false.
+    Breach(String),
     /// The state after such a step.
     After(Target),
 }

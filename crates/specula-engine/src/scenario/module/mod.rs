@@ -372,16 +372,14 @@ impl<'w> Writer<'w> {
     }
 
     fn never(&mut self, goal: &Goal) -> Result<String> {
-        let reached = match goal {
-            Goal::State(condition) => parsed(condition)?.to_string(),
-            Goal::After(target) => self
-                .flags
-                .iter()
-                .filter(|(known, _)| *known == target)
-                .take(1)
-                .map(|(_, name)| &**name)
-                .collect(),
+        let body = match goal {
+            Goal::State(condition) => hanging("~(", &parsed(condition)?.to_string()) + ")",
+            Goal::Breach(condition) => parsed(condition)?.to_string(),
+            Goal::After(target) => {
+                let flag = self.flags.iter().find(|(known, _)| *known == target);
+                flag.map(|(_, name)| format!("~{name}")).unwrap_or_default()
+            }
         };
-        Ok(self.define("NeverReached", &[], &(hanging("~(", &reached) + ")")))
+        Ok(self.define("NeverReached", &[], &body))
     }
 }
