@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
+use std::panic::Location;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use specula_trace::job::{Failure, Move, NO_DEADLOCK, NO_PANIC, Trouble};
@@ -12,6 +14,7 @@ use crate::search::{Random, Until, Walk, failure_of};
 
 const NEARBY_RUNS: usize = 600;
 const WATCHDOG: Duration = Duration::from_secs(30);
+const STALE: &str = "this reproduction is stale";
 
 /// The decisions of one run of a driver. `cargo specula check` writes these into `tests/specula_*.rs`.
 #[must_use = "end a reproduction with `must_hold`"]
@@ -60,11 +63,19 @@ impl Reproduction {
     /// Runs the steps, and panics if the invariant `property` fails. `no_panic` and `no_deadlock` are properties too.
     ///
     /// If the code no longer takes these steps, the schedules nearby are tried as well.
+    ///
+    /// While `specula.lock` accepts the finding, it is the other way round: the property must still fail.
     #[track_caller]
     pub fn must_hold(self, property: &str) {
-        let property = property.to_owned();
+        let (property, is_accepted) = (property.to_owned(), is_accepted(Location::caller().file()));
         match run::supervise(self.driver, WATCHDOG, move |runner| self.judge(runner, &property)) {
+            Ok(None) if is_accepted => panic!(
+                "specula.lock accepts this finding, and it is gone: run `cargo specula accept` to drop it"
+            ),
             Ok(None) => {}
+            Ok(Some(complaint)) if is_accepted && !complaint.starts_with(STALE) => {
+                println!("it fails, and specula.lock accepts that: {complaint}");
+            }
             Ok(Some(complaint)) => panic!("{complaint}"),
             Err(trouble) => panic!("the reproduction could not run: {}", trouble.message),
         }
@@ -129,9 +140,7 @@ impl Reproduction {
         let gone =
             gone.or_else(|| (!was_asked(runner)).then(|| format!("never checks an invariant `{property}`")));
         Ok(gone.map(|cause| {
-            format!(
-                "this reproduction is stale: the driver {cause}. Delete it and run `cargo specula check`."
-            )
+            format!("{STALE}: the driver {cause}. Delete it and run `cargo specula check`.")
         }))
     }
 
@@ -150,6 +159,14 @@ impl Reproduction {
         }
         moves
     }
+}
+
+/// Whether the package's lock has an acceptance that names the test's file.
+fn is_accepted(test: &str) -> bool {
+    let package = std::env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from).unwrap_or_default();
+    let lock = std::fs::read_to_string(package.join("specula/specula.lock")).unwrap_or_default();
+    let entry = format!("test = \"{}\"", Path::new(test).file_name().unwrap_or_default().to_string_lossy());
+    std::env::var_os("SPECULA_IGNORE_ACCEPTED").is_none() && lock.lines().any(|line| line.trim() == entry)
 }
 
 fn describe(run: &Run, failure: &Failure) -> String {

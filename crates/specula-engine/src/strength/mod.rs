@@ -4,14 +4,18 @@
 //! states of the variables' finite domains, or with Z3 over all integers and booleans.
 
 mod domains;
+mod form;
 mod formula;
+mod implication;
 mod neighbours;
 mod smt;
 
 use std::path::Path;
 
 use domains::Domains;
+pub use form::Form;
 pub use formula::{is_type_invariant, keep_only_path};
+pub use implication::{Implication, Search, entails, implies};
 use specula_tla::tree::{DefId, Level};
 
 use crate::{At, Error, Model, Result, State, Value};

@@ -1,7 +1,9 @@
 use std::io::Write;
 use std::path::Path;
 
-use specula_engine::strength::{self, Basis, Breakable, Comparison, Difference, Formula, Strength};
+use specula_engine::strength::{
+    self, Basis, Breakable, Comparison, Difference, Formula, Implication, Search, Strength,
+};
 use specula_engine::{Model, ModelOptions};
 
 const POOL: &str = r#"---- MODULE Pool ----
@@ -143,4 +145,46 @@ fn a_z3_that_is_asked_for_and_absent_is_an_error() {
         strength::breakable(Formula { model: &model, def: defs[0] }, Some(Path::new("no such program")))
             .unwrap_err();
     assert!(error.message().starts_with("cannot run Z3 as `no such program`"));
+}
+
+fn implication(premise: &str, conclusion: &str, is_unsigned: bool) -> (bool, Implication) {
+    let (model, defs) = load("Balanced", &[premise, conclusion]);
+    let [premise, conclusion] = [0, 1].map(|at| Formula { model: &model, def: defs[at] });
+    let search = Search { is_unsigned, z3: None };
+    (strength::entails(premise, conclusion), strength::implies(premise, conclusion, search).unwrap())
+}
+
+#[test]
+fn the_form_shows_rewrites_and_added_conjuncts_and_nothing_false() {
+    let shown = [
+        ("Balanced", "Cardinality(holders) = used"),
+        ("Balanced /\\ used < 2", "~(2 <= used)"),
+        ("used > 0 => holders # {}", "holders = {} => used <= 0"),
+        ("\\A c \\in holders : c < 2 /\\ role[c] = \"boss\"", "~ \\E n \\in holders : n >= 2"),
+        ("LET Small(n) == n + 1 < 3 IN Small(used)", "3 > 1 + used \\/ log = <<>>"),
+    ];
+    for (premise, conclusion) in shown {
+        assert_eq!(implication(premise, conclusion, false), (true, Implication::Holds), "{premise}");
+    }
+    let wrong = [
+        ("used >= Cardinality(holders)", "Balanced"),
+        ("used <= 1", "used < 1"),
+        ("used - 1 > 0", "1 - used > 0"),
+        ("\\E c \\in holders : c < 2", "\\A c \\in holders : c < 2"),
+        ("\\A a \\in 0..1 : \\E b \\in holders : a <= b", "\\A a \\in 0..1 : \\E b \\in holders : b <= a"),
+        ("{c \\in holders : c > 1} = {}", "{c \\in holders : c > 0} = {}"),
+        // Far from every state that the model reaches.
+        ("Len(log) < 2 \\/ Len(log) > 9", "Len(log) < 2"),
+    ];
+    for (premise, conclusion) in wrong {
+        let found = implication(premise, conclusion, false);
+        assert!(matches!(found, (false, Implication::Fails(_))), "{premise}: {found:?}");
+    }
+}
+
+#[test]
+fn an_implication_can_rest_on_numbers_having_no_sign() {
+    assert_eq!(implication("used # 0", "used > 0", true), (false, Implication::Holds));
+    assert!(matches!(implication("used # 0", "used > 0", false).1, Implication::Fails(_)));
+    assert_eq!(implication("used < 2", "used.count < 2", true).1, Implication::Undetermined);
 }
