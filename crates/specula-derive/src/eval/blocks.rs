@@ -47,10 +47,13 @@ impl<'a> Machine<'a> {
                 None => self.block(&it.block),
             },
             Expr::Const(it) => self.block(&it.block),
-            Expr::If(it) => self.scoped(|machine| match (machine.condition(&it.cond)?, &it.else_branch) {
-                (true, _) => machine.block(&it.then_branch),
-                (false, Some((_, otherwise))) => machine.eval(otherwise),
-                (false, None) => Ok(unit()),
+            Expr::If(it) => self.scoped(|machine| {
+                let holds = machine.condition(&it.cond)?;
+                match (machine.took(it.if_token.span, holds), &it.else_branch) {
+                    (true, _) => machine.block(&it.then_branch),
+                    (false, Some((_, otherwise))) => machine.eval(otherwise),
+                    (false, None) => Ok(unit()),
+                }
             }),
             Expr::Match(it) => self.matching(it),
             Expr::ForLoop(it) => self.for_loop(it),
@@ -120,6 +123,7 @@ impl<'a> Machine<'a> {
                     return Ok(unit());
                 }
                 machine.visit(&arm.pat);
+                machine.took(arm.fat_arrow_token.spans[0], true);
                 machine.eval(&arm.body)
             })?;
             if is_taken {
@@ -140,7 +144,8 @@ impl<'a> Machine<'a> {
             _ => return self.baffled(&value),
         };
         let is_good = self.is_variant(&value, good)?;
-        if self.branch(&is_good)? {
+        let goes_on = self.branch(&is_good)?;
+        if self.took(attempt.question_token.span, goes_on) {
             return Ok(self.project(&value, &Step::Part(good, 0)));
         }
         let arguments: Vec<_> = (0..count).map(|at| self.open_type(attempt, at)).collect();
@@ -243,11 +248,13 @@ impl<'a> Machine<'a> {
             expression => self.place(expression)?,
         };
         match &init.diverge {
-            Some((_, otherwise)) if !self.try_bind(&local.pat, &subject)? => {
-                self.release(mark, false)?;
-                self.eval(otherwise)?;
+            Some((_, otherwise)) => {
+                let fits = self.try_bind(&local.pat, &subject)?;
+                if !self.took(local.let_token.span, fits) {
+                    self.release(mark, false)?;
+                    self.eval(otherwise)?;
+                }
             }
-            Some(_) => {}
             None => self.bind(&local.pat, &subject)?,
         }
         // A temporary that the initialiser borrows lives as long as the local.
