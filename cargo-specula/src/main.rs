@@ -1,5 +1,6 @@
 //! The `cargo specula` command line.
 
+mod accept;
 mod check;
 mod explain;
 mod init;
@@ -34,6 +35,9 @@ enum Command {
     /// Hold each model against the code, explore it, and write a failing test for each bug.
     #[command(after_help = check::EXIT_CODES)]
     Check(check::Args),
+    /// Record what is checked in specula.lock, or live with a weakening or a finding, for a reason.
+    #[command(after_help = accept::EXAMPLES)]
+    Accept(accept::Args),
     /// Show one finding of the last check, step by step, on Rust lines.
     Explain(explain::Args),
     /// Print the TLA+ of a model.
@@ -59,6 +63,7 @@ fn main() -> ExitCode {
     let Cargo::Specula(command) = Cargo::parse();
     match command {
         Command::Check(args) => check::run(&args),
+        Command::Accept(args) => accept::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Model(args) => model::model(&args),
         Command::Paths(args) => model::paths(&args),

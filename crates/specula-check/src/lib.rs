@@ -3,6 +3,7 @@
 mod cache;
 mod changes;
 mod files;
+pub mod gate;
 pub mod git;
 pub mod mutate;
 mod process;
