@@ -21,6 +21,9 @@ pub(crate) struct ModelArgs {
     /// Derive the model even where a written one stands for the code.
     #[arg(long)]
     derived: bool,
+    /// Print this scenario of the model's model.toml.
+    #[arg(long, value_name = "NAME", conflicts_with = "derived")]
+    scenario: Option<String>,
     #[command(flatten)]
     selection: selection::Args,
 }
@@ -82,6 +85,9 @@ fn nothing_named(what: &str, wanted: Option<&String>, known: &[String]) -> Vec<P
 
 pub(crate) fn model(args: &ModelArgs) -> ExitCode {
     finish(&args.selection, |project| {
+        if let Some(scenario) = &args.scenario {
+            return project.scenario_text(args.name.as_deref(), scenario, args.cfg);
+        }
         let (mut text, mut known) = (String::new(), Vec::new());
         each_subject(project, |subject, package, index| {
             let is_whole = is_wanted(args.name.as_ref(), &subject.name);
