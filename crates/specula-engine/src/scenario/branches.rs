@@ -102,6 +102,9 @@ impl<'m> Relation<'m> {
     }
 
     fn branch(&mut self, expr: &Expr, on_spine: bool) -> Result<Branch> {
+        if matches!(expr.kind, ExprKind::Bool(false)) {
+            return Ok(Branch::Any(Vec::new()));
+        }
         if !self.holds_action(expr, on_spine) {
             return Ok(Branch::Other(self.quoter.text(expr)?));
         }

@@ -5,6 +5,7 @@ mod lassos;
 mod laws;
 mod matching;
 mod modules;
+mod scenarios;
 mod search;
 mod stepping;
 mod strength;

@@ -1,10 +1,10 @@
 //! A scenario's cfg, and the model that it makes of the module.
 
 use std::fmt::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use specula_tla::config::{Assignment, Replacement};
-use specula_tla::{Entry, LoadError, Loader, SourceFile, SourceMap, parse_config};
+use specula_tla::{Entry, LoadError, Loader, SourceMap, parse_config};
 
 use super::Projection;
 use crate::{Host, Model, ModelOptions};
@@ -70,9 +70,14 @@ impl Projection {
     }
 
     /// The modules that must lie beside the scenario's for another checker to run it.
-    pub fn modules_of(reference: &Model) -> impl Iterator<Item = &SourceFile> {
-        let files = reference.spec().sources.files().map(|(_, file)| file);
-        files.filter(|file| file.path().extension().is_some_and(|end| end == "tla"))
+    pub fn modules_of(reference: &Model) -> impl Iterator<Item = (PathBuf, &str)> {
+        let spec = reference.spec();
+        let files = spec.sources.files().map(|(_, file)| file).enumerate();
+        files.filter_map(|(at, file)| match at {
+            // `EXTENDS` finds the root by its module's name, whatever its file is called.
+            0 => Some((file.path().with_file_name(format!("{}.tla", spec.name)), file.text())),
+            _ => (file.path().extension()? == "tla").then(|| (file.path().to_owned(), file.text())),
+        })
     }
 
     /// Reads no file: the reference's modules are the texts that it was loaded from, under their own paths.
@@ -88,9 +93,8 @@ impl Projection {
         let cfg = root.with_extension("cfg");
         let mut loader =
             Loader::new().overlay(&root, &self.module).overlay(&cfg, self.cfg(reference, checks));
-        for file in Projection::modules_of(reference) {
-            loader =
-                loader.overlay(file.path(), file.text()).search_path(file.path().parent().unwrap_or(folder));
+        for (path, text) in Projection::modules_of(reference) {
+            loader = loader.overlay(&path, text).search_path(path.parent().unwrap_or(folder));
         }
         let (spec, config) = loader.load_model(&root, &cfg)?;
         let actions = self.groups.iter().filter_map(|group| spec.lookup(group)).collect();

@@ -155,8 +155,8 @@ pub(super) fn check_all<'d>(
 fn write(case: &Case<'_, '_>, projection: &Projection) -> Fallible<PathBuf> {
     let (reference, name) = (&case.loaded.model, &projection.name);
     let module = case.context.package.output().join("scenarios").join(name).join(format!("{name}.tla"));
-    for file in Projection::modules_of(reference) {
-        files::write(&module.with_file_name(file.path().file_name().unwrap_or_default()), file.text())?;
+    for (path, text) in Projection::modules_of(reference) {
+        files::write(&module.with_file_name(path.file_name().unwrap_or_default()), text)?;
     }
     files::write(&module, &projection.module)?;
     files::write(&module.with_extension("cfg"), &projection.cfg(reference, Checks::AllBut(&[])))?;
