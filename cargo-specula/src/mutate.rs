@@ -63,7 +63,9 @@ fn mutants(args: &Args, project: &Project) -> Mutation {
 /// The mutants join the last check on its page.
 fn with_page(project: &Project, mut mutation: Mutation) -> Mutation {
     let last = Report::read(&project.report_path()).unwrap_or_default();
-    if let Err(problem) = output::write_page(project, &View::new(project.locator.root(), &last, Some(&mutation))) {
+    if let Err(problem) =
+        output::write_page(project, &View::new(project.locator.root(), &last, Some(&mutation)))
+    {
         mutation.problems.insert(0, problem);
         mutation.verdict = Verdict::Error;
     }

@@ -49,7 +49,8 @@ impl Args {
         if let Some(path) = summary.filter(|_| self.format == Format::Github).map(PathBuf::from) {
             let file = fs::OpenOptions::new().create(true).append(true).open(&path);
             let text = render::plain(Format::Markdown, &view);
-            failures.extend(file.and_then(|mut file| file.write_all(text.as_bytes())).err().map(failure(&path)));
+            failures
+                .extend(file.and_then(|mut file| file.write_all(text.as_bytes())).err().map(failure(&path)));
         }
         failures.extend(project.and_then(|project| write_page(project, &view).err()));
         if !failures.is_empty() {
@@ -87,7 +88,10 @@ pub(crate) fn write_page(project: &Project, view: &View<'_>) -> Result<(), Probl
 }
 
 fn write(path: &Path, text: &str) -> Result<(), Problem> {
-    path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text)).map_err(failure(path))
+    path.parent()
+        .map_or(Ok(()), fs::create_dir_all)
+        .and_then(|()| fs::write(path, text))
+        .map_err(failure(path))
 }
 
 fn failure(path: &Path) -> impl FnOnce(io::Error) -> Problem {

@@ -70,10 +70,13 @@ impl<'a> Bench<'a> {
                 let all = subject.derive_all(package, index)?;
                 if let Some(hole) = all.iter().flat_map(|derived| &derived.holes).next() {
                     let message = format!("`{}` has a hole: {}", hole.within, hole.reason);
-                    let problem = Problem::new(Verdict::Weak, "hole", message).at(locator.source(&hole.location));
+                    let problem =
+                        Problem::new(Verdict::Weak, "hole", message).at(locator.source(&hole.location));
                     return Err(problem.help("`cargo specula check` lists all; fill them first").into());
                 }
-                all.into_iter().map(|derived| subject.load_derived(package, derived)).collect::<Fallible<_>>()?
+                all.into_iter()
+                    .map(|derived| subject.load_derived(package, derived))
+                    .collect::<Fallible<_>>()?
             }
         };
         let limits = Limits::new(&package.settings()?, &subject.config, ignored, options);
@@ -123,15 +126,19 @@ impl<'a> Bench<'a> {
                 }
             }
         }
-        all.sort_by_key(|Candidate { location: at, .. }| (at.file.clone(), at.line, at.range.map(|it| it.column)));
+        all.sort_by_key(|Candidate { location: at, .. }| {
+            (at.file.clone(), at.line, at.range.map(|it| it.column))
+        });
         shared.sort();
         shared.dedup();
         if !shared.is_empty() {
             let names = shared.join("`, `");
-            not_covered.push(format!("`{name}`: helpers that a property uses too are not mutated: `{names}`"));
+            not_covered
+                .push(format!("`{name}`: helpers that a property uses too are not mutated: `{names}`"));
         }
         if self.baselines.iter().any(|it| it.loaded.model.config().check_deadlock && !it.checks_deadlock) {
-            not_covered.push(format!("`{name}` has normal ends, so a state without a successor kills no mutant"));
+            not_covered
+                .push(format!("`{name}` has normal ends, so a state without a successor kills no mutant"));
         }
         all
     }
@@ -155,12 +162,15 @@ impl<'a> Bench<'a> {
                 self.baselines.iter().enumerate().filter_map(on_baseline).collect()
             }
             Edit::Rust(edit) => match self.derive(edit) {
-                Ok(all) if all.len() == self.baselines.len() => {
-                    all.iter().zip(&self.baselines).filter_map(|(it, base)| self.try_derived(it, base, only)).collect()
-                }
+                Ok(all) if all.len() == self.baselines.len() => all
+                    .iter()
+                    .zip(&self.baselines)
+                    .filter_map(|(it, base)| self.try_derived(it, base, only))
+                    .collect(),
                 Ok(_) => vec![Trial::undecided("it has other drivers")],
                 Err(problems) => {
-                    let causes = problems.iter().map(|problem| problem.notes.first().unwrap_or(&problem.message));
+                    let causes =
+                        problems.iter().map(|problem| problem.notes.first().unwrap_or(&problem.message));
                     let cause = causes.take(1).cloned().collect::<String>();
                     vec![Trial::undecided(format!("no model of it can be derived: {cause}"))]
                 }
@@ -208,9 +218,10 @@ impl<'a> Bench<'a> {
             !original.bounds.iter().any(|known| known.name == bound.name && known.limit <= bound.limit)
         };
         let hole = mutant.holes.first().map(|hole| format!("its model has a hole: {}", hole.reason));
-        let growth = mutant.bounds.iter().find(is_tighter).map(|bound| {
-            format!("`{}` keeps growing, and nothing breaks up to {}", bound.name, bound.limit)
-        });
+        let growth =
+            mutant.bounds.iter().find(is_tighter).map(|bound| {
+                format!("`{}` keeps growing, and nothing breaks up to {}", bound.name, bound.limit)
+            });
         trial.doubt = trial.doubt.or(hole).or(growth);
         Some(trial)
     }

@@ -58,7 +58,8 @@ pub fn run(project: &Project, choice: &Choice<'_>, options: &Options<'_>) -> Mut
 impl Mutation {
     pub fn of_problems(problems: Vec<Problem>) -> Mutation {
         let (models, not_covered, inputs) = Default::default();
-        let mut mutation = Mutation { schema: SCHEMA, verdict: Verdict::Error, models, problems, not_covered, inputs };
+        let mut mutation =
+            Mutation { schema: SCHEMA, verdict: Verdict::Error, models, problems, not_covered, inputs };
         mutation.conclude();
         mutation
     }
@@ -117,7 +118,8 @@ fn mutate_model(bench: &Bench<'_>, index: &Index, mutation: &mut Mutation) {
         (bench.options.progress)(&format!("mutating {name}: {number} of {}", candidates.len()));
         bench.try_out(candidate, None)
     });
-    let mut tried: Vec<_> = candidates.iter().zip(trials).filter_map(|(it, trial)| Some((it, trial?))).collect();
+    let mut tried: Vec<_> =
+        candidates.iter().zip(trials).filter_map(|(it, trial)| Some((it, trial?))).collect();
 
     // A search that has killed its mutant ends early, and may have missed what else the mutant breaks.
     let mut unbroken = bench.properties();
@@ -200,7 +202,8 @@ fn unneeded_guards(mutants: &[Mutant]) -> Vec<Guard> {
     let mut guards = Vec::new();
     for Mutant { action, original, location, .. } in dropped() {
         let guard = Guard { action: action.clone(), text: original.clone(), location: location.clone() };
-        let is_needless = dropped().all(|other| other.location != *location || other.outcome == Fate::Survived);
+        let is_needless =
+            dropped().all(|other| other.location != *location || other.outcome == Fate::Survived);
         guards.extend((is_needless && !guards.contains(&guard)).then_some(guard));
     }
     guards
@@ -215,5 +218,7 @@ fn never_red(model: &MutatedModel, property: &str) -> Problem {
     let verdict = doubt_or_weakness(model);
     let which = if verdict == Verdict::Weak { "mutant" } else { "decided mutant" };
     Problem::new(verdict, "unbroken-invariant", format!("no {which} of `{}` breaks `{property}`", model.name))
-        .help(format!("strengthen it, or widen the bounds; if it is right as it is, pass `--ignore {property}`"))
+        .help(format!(
+            "strengthen it, or widen the bounds; if it is right as it is, pass `--ignore {property}`"
+        ))
 }

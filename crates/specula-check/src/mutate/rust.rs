@@ -16,7 +16,8 @@ use super::candidates::{self, Candidate, one_line};
 use crate::project::{Locator, ModelConfig};
 use crate::report::MutantKind;
 
-const INTEGERS: [&str; 12] = ["u8", "u16", "u32", "u64", "u128", "usize", "i8", "i16", "i32", "i64", "i128", "isize"];
+const INTEGERS: [&str; 12] =
+    ["u8", "u16", "u32", "u64", "u128", "usize", "i8", "i16", "i32", "i64", "i128", "isize"];
 
 pub(super) struct Edit {
     file: PathBuf,
@@ -27,7 +28,9 @@ pub(super) struct Edit {
 
 impl Edit {
     pub(super) fn applied(&self, mut sources: BTreeMap<PathBuf, String>) -> BTreeMap<PathBuf, String> {
-        sources.entry(self.file.clone()).and_modify(|text| text.replace_range(self.bytes.clone(), &self.text));
+        sources
+            .entry(self.file.clone())
+            .and_modify(|text| text.replace_range(self.bytes.clone(), &self.text));
         sources
     }
 }
@@ -52,7 +55,8 @@ pub(super) fn candidates(
                 continue;
             }
             let action = if function.steps.is_empty() { &step.name } else { &function.name };
-            let mut finder = Finder { index, function, source, action, numbers: &numbers, locator, found: Vec::new() };
+            let mut finder =
+                Finder { index, function, source, action, numbers: &numbers, locator, found: Vec::new() };
             finder.visit_block(&function.body);
             if !protected.contains(&function.location) {
                 found.extend(finder.found);
@@ -128,7 +132,8 @@ impl Finder<'_> {
     fn bytes(&self, syntax: &impl Spanned) -> Range<usize> {
         let offset = |at: proc_macro2::LineColumn| {
             let text = self.source.trim_start_matches('\u{feff}');
-            let before: usize = text.split_inclusive('\n').take(at.line.saturating_sub(1)).map(str::len).sum();
+            let before: usize =
+                text.split_inclusive('\n').take(at.line.saturating_sub(1)).map(str::len).sum();
             let within: usize = text[before..].chars().take(at.column).map(char::len_utf8).sum();
             self.source.len() - text.len() + before + within
         };
@@ -159,7 +164,9 @@ impl Finder<'_> {
     fn guard(&mut self, condition: &Expr, value: bool) {
         match condition {
             Expr::Paren(inner) => self.guard(&inner.expr, value),
-            Expr::Binary(both) if matches!((both.op, value), (BinOp::And(_), true) | (BinOp::Or(_), false)) => {
+            Expr::Binary(both)
+                if matches!((both.op, value), (BinOp::And(_), true) | (BinOp::Or(_), false)) =>
+            {
                 self.guard(&both.left, value);
                 self.guard(&both.right, value);
             }
@@ -179,7 +186,8 @@ impl Finder<'_> {
     /// A call of one of the package's methods that gives nothing, which needs no semicolon to be a statement.
     fn is_unit_call(&self, expr: &Expr) -> bool {
         let Expr::MethodCall(call) = expr else { return false };
-        let mut named = self.index.functions.iter().filter(|function| call.method == function.name).peekable();
+        let mut named =
+            self.index.functions.iter().filter(|function| call.method == function.name).peekable();
         self.text(&call.receiver) == "self"
             && named.peek().is_some()
             && named.all(|function| matches!(function.signature.output, syn::ReturnType::Default))
@@ -191,7 +199,9 @@ impl Finder<'_> {
         let shifted = match binary.op {
             BinOp::Lt(_) | BinOp::Gt(_) => format!("{left} {operator}= {right}"),
             // `a as u8 < b` would start generic arguments.
-            BinOp::Le(_) if matches!(*binary.left, Expr::Cast(_) | Expr::Binary(_)) => format!("({left}) < {right}"),
+            BinOp::Le(_) if matches!(*binary.left, Expr::Cast(_) | Expr::Binary(_)) => {
+                format!("({left}) < {right}")
+            }
             BinOp::Le(_) | BinOp::Ge(_) => format!("{left} {} {right}", operator.trim_end_matches('=')),
             BinOp::Eq(_) | BinOp::Ne(_) if self.is_number(&binary.left) || self.is_number(&binary.right) => {
                 match *binary.right {
@@ -207,9 +217,7 @@ impl Finder<'_> {
     }
 
     fn is_number(&self, expr: &Expr) -> bool {
-        let is_integer_named = |input: &syn::FnArg, name: &syn::Ident| {
-            matches!(input, syn::FnArg::Typed(typed) if is_integer(&typed.ty) && words(&typed.pat).contains(&name.to_string()))
-        };
+        let is_integer_named = |input: &syn::FnArg, name: &syn::Ident| matches!(input, syn::FnArg::Typed(typed) if is_integer(&typed.ty) && words(&typed.pat).contains(&name.to_string()));
         match expr {
             Expr::Lit(literal) => matches!(literal.lit, syn::Lit::Int(_)),
             Expr::Cast(cast) => is_integer(&cast.ty),
@@ -220,8 +228,10 @@ impl Finder<'_> {
             }),
             Expr::Paren(inner) => self.is_number(&inner.expr),
             Expr::Binary(both) => {
-                matches!(both.op, BinOp::Add(_) | BinOp::Sub(_) | BinOp::Mul(_) | BinOp::Div(_) | BinOp::Rem(_))
-                    && (self.is_number(&both.left) || self.is_number(&both.right))
+                matches!(
+                    both.op,
+                    BinOp::Add(_) | BinOp::Sub(_) | BinOp::Mul(_) | BinOp::Div(_) | BinOp::Rem(_)
+                ) && (self.is_number(&both.left) || self.is_number(&both.right))
             }
             _ => false,
         }
@@ -239,7 +249,8 @@ fn binds(condition: &Expr) -> bool {
 
 /// Whether the branch turns the call away, as `return false`, `Err(Full)` and `panic!()` do.
 fn refuses(block: &Block) -> bool {
-    let is_failure = |path: &syn::Path| ["None", "Err", "panic", "unreachable"].iter().any(|it| path.is_ident(it));
+    let is_failure =
+        |path: &syn::Path| ["None", "Err", "panic", "unreachable"].iter().any(|it| path.is_ident(it));
     match block.stmts.as_slice() {
         [] => true,
         [Stmt::Macro(only)] => is_failure(&only.mac.path),

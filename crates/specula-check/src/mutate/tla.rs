@@ -35,7 +35,11 @@ impl Edit {
 }
 
 /// Each comes without its edit, which stands beside it. `shared` gets the helpers that are left alone.
-pub(super) fn candidates(loaded: &Loaded, locator: &Locator, shared: &mut Vec<String>) -> Vec<(Candidate, Edit)> {
+pub(super) fn candidates(
+    loaded: &Loaded,
+    locator: &Locator,
+    shared: &mut Vec<String>,
+) -> Vec<(Candidate, Edit)> {
     let (model, spec) = (&loaded.model, loaded.model.spec());
     let mut walker = Walker {
         spec,
@@ -57,7 +61,8 @@ pub(super) fn candidates(loaded: &Loaded, locator: &Locator, shared: &mut Vec<St
         Behavior::InitNext { next, .. } => walker.action(next.def, spec[next.def].expr()),
         Behavior::Specification(entry) => {
             for def in BTreeSet::from_iter(spec.reachable([entry.def])) {
-                let mut pending = Vec::from_iter(spec[def].expr().filter(|_| spec[def].level == Level::Temporal));
+                let mut pending =
+                    Vec::from_iter(spec[def].expr().filter(|_| spec[def].level == Level::Temporal));
                 while let Some(expr) = pending.pop() {
                     match &expr.kind {
                         ExprKind::ActionOrStutter { action, .. } => match action.kind {
@@ -164,21 +169,30 @@ impl Walker<'_> {
     }
 
     fn binary(&mut self, expr: &Expr, operator: BinaryOp, left: &Expr, right: &Expr) {
-        let with = |operator, right| {
-            Expr { kind: ExprKind::Binary(operator, Box::new(left.clone()), Box::new(right)), ..*expr }
+        let with = |operator, right| Expr {
+            kind: ExprKind::Binary(operator, Box::new(left.clone()), Box::new(right)),
+            ..*expr
         };
         match (operator, &left.kind) {
             (BinaryOp::Equal | BinaryOp::In, ExprKind::Unary(UnaryOp::Prime, variable)) => {
                 let name = self.text(variable.span);
                 if name != self.text(right.span) {
-                    self.add(MutantKind::DropUpdate, with(BinaryOp::Equal, (**variable).clone()), format!("{name}' = {name}"));
+                    self.add(
+                        MutantKind::DropUpdate,
+                        with(BinaryOp::Equal, (**variable).clone()),
+                        format!("{name}' = {name}"),
+                    );
                 }
             }
             (BinaryOp::Equal | BinaryOp::NotEqual, _) if self.is_number(left) || self.is_number(right) => {
                 let Some(plus) = self.native("+") else { return };
                 let one = Expr { kind: ExprKind::Int(1), span: right.span, level: Level::Constant };
                 let next = Expr { kind: ExprKind::Call(plus, vec![right.clone(), one]), ..*right };
-                self.add(MutantKind::ShiftComparison, with(operator, next), format!("{} + 1", self.text(expr.span)));
+                self.add(
+                    MutantKind::ShiftComparison,
+                    with(operator, next),
+                    format!("{} + 1", self.text(expr.span)),
+                );
             }
             _ => {}
         }
@@ -190,7 +204,11 @@ impl Walker<'_> {
             && let Some(shifted) = self.native(to)
         {
             let text = format!("{} {to} {}", self.text(left.span), self.text(right.span));
-            self.add(MutantKind::ShiftComparison, Expr { kind: ExprKind::Call(shifted, arguments.to_vec()), ..*expr }, text);
+            self.add(
+                MutantKind::ShiftComparison,
+                Expr { kind: ExprKind::Call(shifted, arguments.to_vec()), ..*expr },
+                text,
+            );
         }
     }
 

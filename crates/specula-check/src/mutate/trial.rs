@@ -51,7 +51,8 @@ impl<'a> Limits<'a> {
         only: Option<&[String]>,
     ) -> specula_engine::Result<Model> {
         let is_wanted = |entry: &specula_tla::Entry| {
-            !self.ignores(&entry.name) && only.is_none_or(|only| only.iter().any(|name| **name == *entry.name))
+            !self.ignores(&entry.name)
+                && only.is_none_or(|only| only.iter().any(|name| **name == *entry.name))
         };
         config.invariants.retain(is_wanted);
         config.properties.retain(is_wanted);
@@ -99,18 +100,29 @@ pub(super) struct Baseline {
 }
 
 impl Baseline {
-    pub(super) fn explore(loaded: Loaded, name: &str, locator: &Locator, limits: &Limits<'_>) -> Result<Baseline, Problem> {
+    pub(super) fn explore(
+        loaded: Loaded,
+        name: &str,
+        locator: &Locator,
+        limits: &Limits<'_>,
+    ) -> Result<Baseline, Problem> {
         let (spec, config) = (loaded.model.spec(), loaded.model.config());
-        let faulty = |error: &specula_engine::Error| locator.diagnostic(&spec.sources, &error.to_diagnostic());
+        let faulty =
+            |error: &specula_engine::Error| locator.diagnostic(&spec.sources, &error.to_diagnostic());
         let options = ModelOptions { actions: Vec::new(), host: loaded.model.host().clone() };
-        let model = limits.model(spec.clone(), config.clone(), options, None).map_err(|error| faulty(&error))?;
+        let model =
+            limits.model(spec.clone(), config.clone(), options, None).map_err(|error| faulty(&error))?;
         let collect_deadlocks = usize::from(config.check_deadlock);
         let outcome = limits.search(&model, &CheckOptions { collect_deadlocks, ..limits.options.clone() });
         if let Some(violation) = outcome.violations.first() {
             let property = &violation.name;
-            let problem = Problem::error("fails-unmutated", format!("`{name}` breaks `{property}` without any mutation"));
+            let problem = Problem::error(
+                "fails-unmutated",
+                format!("`{name}` breaks `{property}` without any mutation"),
+            );
             let location = loaded.derived.is_none().then(|| locator.tla(&spec.sources, violation.span));
-            let help = format!("`cargo specula check` shows how; fix that first, or pass `--ignore {property}`");
+            let help =
+                format!("`cargo specula check` shows how; fix that first, or pass `--ignore {property}`");
             return Err(problem.at(location).help(help));
         }
         if let Some(failure) = &outcome.failure {
@@ -151,14 +163,16 @@ impl Baseline {
         };
         let first = if only.is_some() { most } else { most.min(SMALL) };
         let mut outcome = search(first, true);
-        let is_short = first < most && outcome.cut.states && outcome.failure.is_none() && outcome.stopped.is_none();
+        let is_short =
+            first < most && outcome.cut.states && outcome.failure.is_none() && outcome.stopped.is_none();
         if is_short && outcome.violations.is_empty() {
             outcome = search(most, false);
         }
         // Where the model's own claim ends at so many states, the mutant's does too.
         let is_claim = claimed == Some(most) && self.distinct_states >= most;
         let error = outcome.failure.map(|failure| format!("its model gives an error: {}", failure.error));
-        let size = (outcome.cut.states && !is_claim).then(|| format!("nothing breaks in its first {most} states, and it has more"));
+        let size = (outcome.cut.states && !is_claim)
+            .then(|| format!("nothing breaks in its first {most} states, and it has more"));
         Trial {
             ended_early: is_short && !outcome.violations.is_empty(),
             breaks: outcome.violations.iter().map(|violation| violation.name.to_string()).collect(),

@@ -17,8 +17,11 @@ impl Place {
     pub(super) fn of(project: &Project, flag: &str) -> Result<Place, Problem> {
         let folder = project.locator.root();
         let repository = Repository::containing(folder)?.ok_or_else(|| {
-            Problem::error("git", format!("`{flag}` needs a git repository, and {} is in none", folder.display()))
-                .help("run `git init` first")
+            Problem::error(
+                "git",
+                format!("`{flag}` needs a git repository, and {} is in none", folder.display()),
+            )
+            .help("run `git init` first")
         })?;
         let prefix = ask(Command::new("git").current_dir(folder).args(["rev-parse", "--show-prefix"]));
         let workspace = prefix.as_deref().and_then(|prefix| prefix.strip_suffix('/')).unwrap_or(".");

@@ -15,7 +15,8 @@ pub fn add_hook(project: &Project) -> Result<String, Problem> {
     let place = Place::of(project, "--hook")?;
     // This follows `core.hooksPath`, and leads from a linked worktree to the hooks that all share.
     let folder = place.ask(&["rev-parse", "--git-path", "hooks"]);
-    let folder = place.root.join(folder.ok_or_else(|| Problem::error("git", "git does not say where its hooks are"))?);
+    let folder =
+        place.root.join(folder.ok_or_else(|| Problem::error("git", "git does not say where its hooks are"))?);
     let (hook, earlier) = (folder.join("pre-commit"), folder.join(EARLIER));
     let shown = hook.strip_prefix(&place.root).unwrap_or(&hook).display().to_string();
     let start = format!("\ncheck {} ", for_shell(&place.workspace));
@@ -33,18 +34,27 @@ pub fn add_hook(project: &Project) -> Result<String, Problem> {
     let exists = |path: &Path| path.symlink_metadata().is_ok();
     let has_other = exists(&hook);
     if has_other && exists(&earlier) {
-        let problem = Problem::error("hook", format!("{shown} was replaced, and {EARLIER} beside it holds an older hook"));
+        let problem = Problem::error(
+            "hook",
+            format!("{shown} was replaced, and {EARLIER} beside it holds an older hook"),
+        );
         return Err(problem.help("remove the one that you no longer need, and run this again"));
     }
     if has_other {
         std::fs::rename(&hook, &earlier).map_err(files::failure("move", &hook))?;
     }
-    let written = files::create(&hook, &format!("{}{line}", script().trim_end())).and_then(|()| make_executable(&hook));
+    let written =
+        files::create(&hook, &format!("{}{line}", script().trim_end())).and_then(|()| make_executable(&hook));
     if written.is_err() && has_other {
         _ = std::fs::rename(&earlier, &hook);
     }
     written?;
-    Ok(format!("created {shown}") + &if has_other { format!(", which first runs the hook that was there, now {EARLIER}") } else { String::new() })
+    Ok(format!("created {shown}")
+        + &if has_other {
+            format!(", which first runs the hook that was there, now {EARLIER}")
+        } else {
+            String::new()
+        })
 }
 
 fn script() -> String {

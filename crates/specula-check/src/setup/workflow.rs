@@ -22,7 +22,10 @@ pub fn add_workflow(project: &Project) -> Result<String, Problem> {
     let place = Place::of(project, "--ci")?;
     let (flags, folder) = (check_flags(project), &place.workspace);
     if folder.contains(char::is_control) || [folder, &flags].iter().any(|text| text.contains("${{")) {
-        return Err(Problem::error("config", format!("a workflow cannot name the folder {folder:?} with {flags}")));
+        return Err(Problem::error(
+            "config",
+            format!("a workflow cannot name the folder {folder:?} with {flags}"),
+        ));
     }
     let branch = place.ask(&["symbolic-ref", "--short", "refs/remotes/origin/HEAD"]);
     let branch = branch.as_deref().and_then(|name| name.strip_prefix("origin/"));
@@ -40,7 +43,9 @@ pub fn add_workflow(project: &Project) -> Result<String, Problem> {
     let text: String = TEMPLATE.split('%').map(fill).collect();
     let path = place.root.join(FILE);
     match files::read(&path) {
-        _ if path.symlink_metadata().is_err() => files::create(&path, &text).map(|()| format!("created {FILE}")),
+        _ if path.symlink_metadata().is_err() => {
+            files::create(&path, &text).map(|()| format!("created {FILE}"))
+        }
         Ok(existing) if existing == text => Ok(format!("{FILE} is already there")),
         _ => Ok(format!("kept {FILE}, which differs from what would be written; move it away to get that")),
     }
