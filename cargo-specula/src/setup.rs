@@ -1,32 +1,12 @@
-//! `cargo specula init` and `cargo specula doctor`.
+//! `cargo specula doctor`.
 
-use std::path::Path;
 use std::process::ExitCode;
 
-use specula_check::report::{Problem, Verdict};
+use specula_check::report::Verdict;
 use specula_check::setup::{self, Health};
 
 use crate::selection;
 use crate::terminal::{print, printable};
-
-pub(crate) fn init(args: &selection::Args) -> ExitCode {
-    args.run(|project| {
-        let packages = project.packages()?;
-        if packages.len() > 1 && project.selection.packages.is_empty() && !project.selection.workspace {
-            return Err(Problem::error("cargo", "the workspace has several packages").help("choose with `-p NAME`, or pass `--workspace`").into());
-        }
-        // A command built from a checkout goes with the runtime in that checkout.
-        let beside = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("crates").join("specula");
-        for package in &packages {
-            let done = setup::init(package, beside.join("Cargo.toml").exists().then_some(&beside))?;
-            print(&printable(&if done.is_empty() { format!("`{}` is already set up", package.name()) } else { done.join("\n") }));
-        }
-        setup::resolver_warning(project).iter().for_each(|warning| print(&format!("warning: {warning}")));
-        print("next: mark a type with #[specula::state], its steps with #[specula::action] and what must hold with");
-        print("      #[specula::invariant], then run `cargo specula check`");
-        Ok(ExitCode::SUCCESS)
-    })
-}
 
 pub(crate) fn doctor(args: &selection::Args) -> ExitCode {
     let mut lines = vec![(Health::Good, format!("cargo-specula {}", env!("CARGO_PKG_VERSION")))];

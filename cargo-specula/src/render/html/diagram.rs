@@ -124,8 +124,14 @@ pub(super) fn render(
 
 fn label(step: &Step, has_nodes: bool) -> String {
     let shown = step.args.iter().filter(|argument| !(has_nodes && argument.name == "self"));
+    let bare = |value: &str| {
+        // The arrow says between whom a message goes.
+        let ends = ["from", "to"].into_iter().filter(|_| has_nodes);
+        let ends = ends.filter_map(|name| Some(format!(" {name}: {},", field(value, name)?)));
+        ends.fold(value.to_owned(), |value, end| value.replacen(&end, "", 1))
+    };
     let mut details: Vec<_> =
-        shown.map(|argument| format!("{} = {}", argument.name, argument.value)).collect();
+        shown.map(|argument| format!("{} = {}", argument.name, bare(&argument.value))).collect();
     details.extend(step.result.iter().map(|result| format!("returns {result}")));
     let details = if details.is_empty() {
         String::new()

@@ -62,9 +62,9 @@ pub(super) fn render(view: &View<'_>) -> String {
         .map(|(anchor, heading)| format!("<a href=\"#{anchor}\">{heading}</a>"))
         .collect();
     format!(
-        "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n\
-         <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
-         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+        "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\"/>\n\
+         <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\"/>\n\
+         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\"/>\n\
          <title>cargo specula: {title}</title>\n<style>{STYLE}</style></head>\n<body>{}\
          <header class=\"{}\"><p class=\"dim\">cargo specula · exit code {}{scope}</p><h1>{title}</h1></header>\n\
          <nav>{links}</nav>\n<main>{}</main></body></html>\n",

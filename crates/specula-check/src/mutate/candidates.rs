@@ -11,6 +11,7 @@ use specula_tla::Loader;
 use specula_trace::job::{NO_DEADLOCK, NO_PANIC};
 use specula_trace::same_name;
 
+use super::names::Names;
 use super::trial::{Baseline, Limits, Trial};
 use super::{rust, tla};
 use crate::report::{Fallible, Location, MutantKind, Origin, Problem, Verdict};
@@ -58,12 +59,12 @@ pub(super) struct Bench<'a> {
 impl<'a> Bench<'a> {
     pub(super) fn new(
         package: &'a Package<'a>,
-        index: &Index,
         subject: &'a Subject,
+        names: &Names<'_>,
         ignored: &'a [String],
         options: &'a Options<'a>,
     ) -> Fallible<Bench<'a>> {
-        let locator = &package.project.locator;
+        let Names { index, locator, .. } = *names;
         let models = match subject.written() {
             Some(_) => Vec::from_iter(subject.load(package, index)?),
             None => {
@@ -79,8 +80,9 @@ impl<'a> Bench<'a> {
                     .collect::<Fallible<_>>()?
             }
         };
-        let limits = Limits::new(&package.settings()?, &subject.config, ignored, options);
-        let explored = |loaded| Baseline::explore(loaded, &subject.name, locator, &limits);
+        let settings = package.settings()?.at(options.profile, subject.config.risk);
+        let limits = Limits::new(&settings, &subject.config, ignored, options);
+        let explored = |loaded| Baseline::explore(loaded, names, &limits);
         let baselines = models.into_iter().map(explored).collect::<Result<_, _>>()?;
         let (targets, cfg, sources) = (index.targets.clone(), index.cfg.clone(), index.sources.clone());
         Ok(Bench { package, subject, options, baselines, limits, targets, cfg, sources })

@@ -1,21 +1,21 @@
 //! Plants one fault at a time in each model, to show that its checks can go red. Nothing is built.
 
 mod candidates;
+mod names;
 mod rust;
 mod tla;
 mod trial;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use heck::ToSnakeCase;
-use specula_source::index::{Function, Index, Role};
 use specula_trace::same_name;
 
 use crate::report::{
-    Fallible, Fate, Guard, Mutant, MutantKind, MutatedModel, Mutation, Origin, Problem, SCHEMA, Verdict,
+    Fallible, Fate, Guard, Mutant, MutantKind, MutatedModel, Mutation, Problem, SCHEMA, Verdict,
 };
 use crate::{Options, Package, Project, Subject, files, process, sources};
 use candidates::{Bench, Candidate};
+use names::Names;
 use trial::Trial;
 
 pub struct Choice<'a> {
@@ -100,8 +100,9 @@ fn mutate_package(
         known.push(subject.name.clone());
         if choice.model.is_none_or(|name| same_name(name, &subject.name)) {
             (options.progress)(&format!("exploring {} as it is", subject.name));
-            match Bench::new(package, &index, &subject, choice.ignored, options) {
-                Ok(bench) => mutate_model(&bench, &index, mutation),
+            let names = Names { index: &index, subject: &subject, locator: &package.project.locator };
+            match Bench::new(package, &subject, &names, choice.ignored, options) {
+                Ok(bench) => mutate_model(&bench, &names, mutation),
                 Err(problems) => mutation.problems.extend(problems),
             }
         }
@@ -109,9 +110,9 @@ fn mutate_package(
     Ok(())
 }
 
-fn mutate_model(bench: &Bench<'_>, index: &Index, mutation: &mut Mutation) {
+fn mutate_model(bench: &Bench<'_>, names: &Names<'_>, mutation: &mut Mutation) {
     let name = &bench.subject.name;
-    let candidates = bench.candidates(index, &mut mutation.not_covered);
+    let candidates = bench.candidates(names.index, &mut mutation.not_covered);
     let started = AtomicUsize::new(0);
     let trials = process::in_parallel(&candidates, |candidate| {
         let number = started.fetch_add(1, Ordering::Relaxed) + 1;
@@ -133,31 +134,20 @@ fn mutate_model(bench: &Bench<'_>, index: &Index, mutation: &mut Mutation) {
         }
     }
 
-    let origin = bench.baselines[0].loaded.origin;
-    let twin = |property: &str| {
-        let is_twin = |function: &&Function| {
-            matches!(function.role, Role::Invariant(_)) && same_name(&function.name, property)
-        };
-        bench.subject.functions(index).find(is_twin)
-    };
-    let shown = |property: &String| match twin(property) {
-        Some(function) => function.name.clone(),
-        None if origin == Origin::Written => property.clone(),
-        None => property.to_snake_case(),
-    };
+    let shown = |property: &String| names.shown(property);
     let mutants: Vec<_> = tried.iter().map(|(candidate, trial)| mutant(candidate, trial, shown)).collect();
     let model = MutatedModel {
         name: name.clone(),
         package: bench.package.name().to_owned(),
-        origin,
+        origin: bench.baselines[0].loaded.origin,
         distinct_states: bench.baselines.iter().map(|baseline| baseline.distinct_states).sum(),
         unbroken_invariants: unbroken.iter().map(|(property, _)| shown(property)).collect(),
         unneeded_guards: unneeded_guards(&mutants),
         mutants,
     };
     for (property, in_model) in &unbroken {
-        let in_code = twin(property).map(|function| bench.package.project.locator.source(&function.location));
-        mutation.problems.push(never_red(&model, &shown(property)).at(in_code.unwrap_or(in_model.clone())));
+        let location = names.location(property, in_model.clone());
+        mutation.problems.push(never_red(&model, &shown(property)).at(location));
     }
     if model.count(Fate::Killed) == 0 && unbroken.is_empty() {
         let message = format!("no mutant of `{name}` turns any check red");

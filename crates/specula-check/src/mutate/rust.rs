@@ -73,7 +73,7 @@ fn used_by_invariants(index: &Index) -> BTreeSet<&Location> {
     struct InDriver<'n>(&'n mut Vec<String>);
     impl Visit<'_> for InDriver<'_> {
         fn visit_expr_method_call(&mut self, call: &syn::ExprMethodCall) {
-            if call.method.to_string().contains("invariant") {
+            if call.method == "invariant" || call.method == "at_quiescence" {
                 self.0.extend(words(&call.args));
             }
             visit::visit_expr_method_call(self, call);

@@ -7,7 +7,8 @@ use specula_engine::{CheckOptions, Model, ModelOptions, Outcome, Stop};
 use specula_tla::Spec;
 use specula_trace::same_name;
 
-use crate::project::{Locator, ModelConfig, Settings};
+use super::names::Names;
+use crate::project::{ModelConfig, Settings};
 use crate::report::{Problem, Verdict};
 use crate::{Loaded, Options};
 
@@ -30,8 +31,8 @@ impl<'a> Limits<'a> {
         options: &Options<'a>,
     ) -> Limits<'a> {
         let check = CheckOptions {
-            max_depth: config.max_depth,
-            max_states: config.max_states.map(u64::from),
+            max_depth: config.max_depth.into_iter().chain(settings.max_depth).min(),
+            max_states: config.max_states.into_iter().chain(settings.max_states).min().map(u64::from),
             max_time: Some(options.timeout.unwrap_or(Duration::from_secs(settings.timeout.get().into()))),
             max_memory: Some(u64::from(settings.memory_mib.get()) << 20),
             ..CheckOptions::default()
@@ -102,11 +103,11 @@ pub(super) struct Baseline {
 impl Baseline {
     pub(super) fn explore(
         loaded: Loaded,
-        name: &str,
-        locator: &Locator,
+        names: &Names<'_>,
         limits: &Limits<'_>,
     ) -> Result<Baseline, Problem> {
         let (spec, config) = (loaded.model.spec(), loaded.model.config());
+        let (name, locator) = (&names.subject.name, names.locator);
         let faulty =
             |error: &specula_engine::Error| locator.diagnostic(&spec.sources, &error.to_diagnostic());
         let options = ModelOptions { actions: Vec::new(), host: loaded.model.host().clone() };
@@ -115,12 +116,12 @@ impl Baseline {
         let collect_deadlocks = usize::from(config.check_deadlock);
         let outcome = limits.search(&model, &CheckOptions { collect_deadlocks, ..limits.options.clone() });
         if let Some(violation) = outcome.violations.first() {
-            let property = &violation.name;
+            let property = names.shown(&violation.name);
             let problem = Problem::error(
                 "fails-unmutated",
                 format!("`{name}` breaks `{property}` without any mutation"),
             );
-            let location = loaded.derived.is_none().then(|| locator.tla(&spec.sources, violation.span));
+            let location = names.location(&violation.name, locator.tla(&spec.sources, violation.span));
             let help =
                 format!("`cargo specula check` shows how; fix that first, or pass `--ignore {property}`");
             return Err(problem.at(location).help(help));

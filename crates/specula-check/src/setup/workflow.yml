@@ -89,7 +89,7 @@ jobs:
           path: ${{ runner.temp }}/shards
       - name: Merge
         run: |
-          cargo specula merge "$RUNNER_TEMP"/shards/*.json --format github \
+          cargo specula merge "$RUNNER_TEMP/shards" --format github \
             --output "sarif=$RUNNER_TEMP/specula.sarif" --output "html=$RUNNER_TEMP/report.html"
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
