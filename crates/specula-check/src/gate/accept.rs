@@ -29,7 +29,8 @@ pub fn accept(project: &Project, options: &Options<'_>, decision: Decision<'_>) 
             .into());
     }
     let options = Options { no_write: true, shard: None, ..*options };
-    let mut report = crate::check(project, &options);
+    // A lock records all of a package's models, so none may be skipped.
+    let mut report = crate::check(project, &Options { since: None, ..options });
     report.problems.retain(|it| it.code != "weakened");
     let is_fatal = |it: &Problem| it.verdict == Verdict::Error || it.code == "interrupted";
     if report.problems.iter().any(is_fatal) {
@@ -52,6 +53,9 @@ pub fn accept(project: &Project, options: &Options<'_>, decision: Decision<'_>) 
 
     let (mut said, mut writes) = (Vec::new(), Vec::new());
     for (review, offers) in reviews.iter_mut().zip(offers) {
+        if !chosen.is_empty() && offers.iter().all(|offer| !chosen.contains(&offer.id)) {
+            continue;
+        }
         let (before, mut lines) = (review.lock.clone(), Vec::new());
         let mut lock = before.clone().unwrap_or_default();
         if let Some(old) = review.old_lock.as_ref().filter(|_| before.is_none()) {
@@ -173,9 +177,6 @@ fn record(
     report: &Report,
 ) -> Fallible<Vec<String>> {
     let (Some(package), models) = (&review.package, review.models(report)) else { return Ok(Vec::new()) };
-    if report.scope.skipped.iter().any(|name| name == package.name()) {
-        return Ok(Vec::new());
-    }
     let (version, renames) = (Version::read(package, &BTreeSet::new())?, Renames::default());
     let checks = inventory::take(&version, &version.catalog(&renames), &renames);
     let mut lines = differences(&std::mem::replace(&mut lock.checks, checks), &lock.checks);

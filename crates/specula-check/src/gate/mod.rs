@@ -22,7 +22,7 @@ use review::Review;
 
 use crate::project::Profile;
 use crate::report::{Acceptance, Finding, Status, Verdict};
-use crate::{Options, Project, Report};
+use crate::{Options, Package, Project, Report};
 
 /// With this variable set, the test of an accepted finding fails like any other.
 pub(crate) const UNACCEPTED_VARIABLE: &str = "SPECULA_IGNORE_ACCEPTED";
@@ -35,6 +35,13 @@ pub(crate) fn judge(project: &Project, options: &Options<'_>, report: &mut Repor
         Err(_) if report.problems.iter().any(|it| it.verdict == Verdict::Error) => {}
         Err(problems) => report.problems.extend(problems),
     }
+}
+
+/// The names of the reproductions whose findings a package's lock accepts.
+pub(crate) fn accepted_tests(package: &Package<'_>) -> Vec<String> {
+    let lock = Lock::read(&Lock::path(package.directory()), &package.project.locator).ok().flatten();
+    let tests = lock.into_iter().flat_map(|lock| lock.accepted).filter_map(|it| it.test);
+    tests.map(|file| file.trim_end_matches(".rs").to_owned()).collect()
 }
 
 /// What an acceptance of a finding is for.

@@ -14,12 +14,15 @@ pub(super) fn run(context: &Context<'_>, report: &mut Report) -> Result<(), Prob
     let has_inner = context.package.directory().join("tests/specula").exists();
     let inner = context.build.tests.iter().filter(|_| has_inner).map(|program| (program, MODULE_PREFIX));
     let limit = Duration::from_secs(context.settings.test_timeout.get().into());
-    for (program, filter) in context.build.reproductions.iter().map(|program| (program, "")).chain(inner) {
+    let accepted = crate::gate::accepted_tests(context.package);
+    let outer = context.build.reproductions.iter().filter(|program| !accepted.contains(&program.target));
+    for (program, filter) in outer.map(|program| (program, "")).chain(inner) {
         (context.options.progress)(&format!("running {}", program.target));
         // The driver's file may have tests of the user's, which have been run.
         let mut command = test_command(context.package, &program.path);
         command
             .args([filter, "--skip", if filter.is_empty() { "drivers::" } else { "specula_driver_" }])
+            .args(accepted.iter().flat_map(|name| ["--skip".to_owned(), format!("::{name}::")]))
             .env("RUST_BACKTRACE", "0");
         let finished = process::run(&mut command, Some(limit), context.options.cancel)?;
         if finished.succeeded() {

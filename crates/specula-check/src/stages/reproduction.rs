@@ -80,8 +80,9 @@ pub(super) fn write(
         touched.map_err(files::failure("touch", includer))?;
     }
     (context.options.progress)(&format!("running {name}"));
-    let finished =
-        process::run(build::cargo(context.package, "test").args(&target), None, context.options.cancel)?;
+    let mut test = build::cargo(context.package, "test");
+    test.args(&target).env(crate::gate::UNACCEPTED_VARIABLE, "1");
+    let finished = process::run(&mut test, None, context.options.cancel)?;
     if !finished.succeeded()
         && finished.stdout.contains(witness.failure.message.lines().next().unwrap_or_default())
     {
