@@ -3,9 +3,10 @@
 use std::rc::Rc;
 
 use specula_source::index;
-use specula_source::signature::{domain_shim, is_named, words};
+use specula_source::signature::{domain_shim, is_named};
 use syn::{Expr, ExprCall, ExprClosure, ExprMethodCall, ExprPath, FnArg, ReturnType, Type};
 
+use super::futures::only_makes_future;
 use super::typing::angled;
 use super::{Code, Flow, Frame, Jump, Machine, Place, Role, Value, shown, unit};
 use crate::program::{Constant, Definition, Function, LIBRARY_SCOPE, Resolved, address, name_of};
@@ -225,11 +226,13 @@ impl<'a> Machine<'a> {
     ) -> Flow<'a> {
         let mut place = self.referent(written);
         let is_clone = ["clone", "to_owned"].contains(&name);
+        let mut pointer = None;
         while self.is_pointer(&place)
-            && !is_clone
+            && !(is_clone && self.derives(&self.type_of(&self.read(&place)), "Transparent"))
             && self.user_member(&self.type_of(&self.read(&place)), name).is_none()
         {
-            place = self.referent(&place.field(0));
+            let content = self.referent(&self.behind(&place));
+            pointer = Some(std::mem::replace(&mut place, content));
         }
         let value = self.read(&place);
         let ty = self.type_of(&value);
@@ -263,6 +266,12 @@ impl<'a> Machine<'a> {
             return self.call_method(&target, name, given, args, route ^ 1);
         };
         let receiver = match function.signature.receiver() {
+            Some(receiver) if ["Arc", "Rc"].iter().any(|name| is_named(&receiver.ty, name)) => {
+                match pointer {
+                    Some(pointer) if pointer == *written => self.take(&pointer)?,
+                    pointer => Value::Ref(pointer.unwrap_or(place)),
+                }
+            }
             Some(receiver) if receiver.reference.is_some() && receiver.mutability.is_none() => {
                 self.borrow(&place)
             }
@@ -293,6 +302,12 @@ impl<'a> Machine<'a> {
         }
         let is_generator =
             is_library && matches!(&signature.output, ReturnType::Type(_, ty) if is_named(ty, "Lazy"));
+        let frame = Frame { copies_items: self.copies_items(&function), ..frame };
+        if frame.copies_items
+            && let Some(value) = self.in_place_of(&function, &frame, &args)?
+        {
+            return Ok(value);
+        }
         let frame = self.in_frame(frame, |machine| {
             machine.add_generics(&signature.generics, given);
             for (input, arg) in signature.inputs.iter().zip(&mut args) {
@@ -311,7 +326,7 @@ impl<'a> Machine<'a> {
             machine.frame.clone()
         });
         if signature.asyncness.is_some() {
-            return self.hole(format!("`{}` is `async`", signature.ident));
+            return Ok(self.async_call(function, frame, args));
         }
         if is_generator {
             return Ok(Value::code(Code::Suspended(function, frame, args, false)));
@@ -367,7 +382,7 @@ impl<'a> Machine<'a> {
                 && !is_pointer(self, &ty)
             {
                 value = match &value {
-                    Value::Ref(place) => Value::Ref(self.referent(place).field(0)),
+                    Value::Ref(place) => Value::Ref(self.behind(&self.referent(place))),
                     other => self.project(other, &super::Step::Part(0, 0)),
                 };
             }
@@ -397,7 +412,11 @@ impl<'a> Machine<'a> {
                         FnArg::Typed(input) => machine.bind_value(&input.pat, arg)?,
                     }
                 }
-                let value = machine.as_step(function, &|machine| match machine.operator_for(&function) {
+                let operator = machine.operator_for(&function);
+                if operator.is_none() && only_makes_future(&function) {
+                    return machine.marked_future(function);
+                }
+                let value = machine.as_step(function, &|machine| match operator {
                     Some(operator) => machine.written_body(function, operator),
                     None => machine.returning(|machine| machine.block(function.body)),
                 })?;
@@ -427,25 +446,6 @@ impl<'a> Machine<'a> {
         Ok(Value::code(Code::Closure(closure, frame)))
     }
 
-    /// The frame for a closure or an async block. It has only the locals that the body names.
-    pub(super) fn capturing(&mut self, moves: bool, body: &dyn quote::ToTokens) -> Flow<'a, Frame<'a>> {
-        let mut frame = Frame { names: Default::default(), ..self.frame.clone() };
-        for word in words(&body) {
-            let Some(mut slot) = self.frame.names.find(&word).filter(|_| frame.names.find(&word).is_none())
-            else {
-                continue;
-            };
-            let is_shared = self.is_pointer(&Place::of(slot))
-                && self.is_interior(&self.type_of(&self.read(&Place::of(slot))));
-            if moves && !is_shared {
-                let (value, role) = (self.take(&Place::of(slot))?, self.state.slots[slot].role);
-                slot = self.allocate(&word, role, value).slot;
-            }
-            frame.names.add(&word, slot);
-        }
-        Ok(frame)
-    }
-
     /// Calls a closure or a function that is a value.
     pub(crate) fn apply(&mut self, callee: &Value<'a>, args: Vec<Value<'a>>) -> Flow<'a> {
         match callee {
@@ -457,7 +457,10 @@ impl<'a> Machine<'a> {
                 Code::Closure(closure, frame) => {
                     self.route.push(address(*closure));
                     let flow = self.in_frame(frame.clone(), |machine| {
-                        machine.scoped(|machine| machine.run_closure(closure, args))
+                        machine.scoped(|machine| {
+                            let value = machine.scoped(|machine| machine.run_closure(closure, args))?;
+                            machine.after_call(frame, value)
+                        })
                     });
                     self.route.pop();
                     flow
@@ -466,6 +469,18 @@ impl<'a> Machine<'a> {
             },
             _ => self.baffled(callee),
         }
+    }
+
+    /// A closure that has given up a capture is called only once, and that call drops the others.
+    fn after_call(&mut self, frame: &Frame<'a>, value: Value<'a>) -> Flow<'a> {
+        let is_gone =
+            |slot: &usize| self.state.slots[*slot].value.any(&mut |part| matches!(part, Value::Gone));
+        if !self.has_destructors || !frame.captured.iter().any(is_gone) {
+            return Ok(value);
+        }
+        let held = self.temporary(value);
+        self.drop_slots(&frame.captured)?;
+        self.take(&held)
     }
 
     fn run_closure(&mut self, closure: &'a ExprClosure, args: Vec<Value<'a>>) -> Flow<'a> {

@@ -1,4 +1,4 @@
-//! Slots: reading, writing, moving, borrowing and dropping.
+//! Slots: reading, writing, moving, borrowing, and their scopes.
 
 use std::rc::Rc;
 
@@ -97,6 +97,12 @@ impl<'a> Machine<'a> {
     }
 
     pub(crate) fn write(&mut self, place: &Place, value: Value<'a>) -> Flow<'a, ()> {
+        self.note_departure(place);
+        self.store(place, value)
+    }
+
+    /// Writes another form of the value that is there.
+    pub(crate) fn store(&mut self, place: &Place, value: Value<'a>) -> Flow<'a, ()> {
         let place = self.real(place);
         let Some(slot) = self.state.slots.get(place.slot).filter(|slot| slot.role != Role::Copy).cloned()
         else {
@@ -131,6 +137,18 @@ impl<'a> Machine<'a> {
             (Value::Data(term, ty), Step::Key(key)) => {
                 Value::Data(self.state.facts.resolve(term).except(key, &self.term(&part)?), ty.clone())
             }
+            // A value is laid open when a part of it is moved out.
+            (Value::Data(_, ty), Step::Part(variant, field))
+                if part.any(&mut |it| matches!(it, Value::Gone)) =>
+            {
+                let count = self
+                    .adt_of(ty)
+                    .map_or(self.types.args(ty).len(), |adt| adt.variants[*variant].fields.len());
+                let mut parts: Vec<_> =
+                    (0..count).map(|at| self.project(old, &Step::Part(*variant, at))).collect();
+                parts[*field] = part;
+                Value::Parts(ty.clone(), *variant, parts.into())
+            }
             (Value::Data(term, ty), Step::Part(variant, field)) => {
                 let (route, new) = (Layout::route(self, ty, *variant, *field), self.term(&part)?);
                 Value::Data(Layout::put(&self.state.facts.resolve(term), &route, new), ty.clone())
@@ -158,21 +176,28 @@ impl<'a> Machine<'a> {
 
     /// Whether it matters who has the value: it holds a lock, has a destructor, or is used up by a loop.
     fn is_owning(&self, value: &Value<'a>) -> bool {
-        value.any(&mut |part| match part {
-            Value::Guard(..) => true,
-            Value::Code(code) => matches!(**code, Code::Suspended(..)),
-            Value::Parts(ty, ..) => {
-                self.has_destructor(ty)
-                    || (self.adt_of(ty).is_some_and(|adt| adt.derives("Pointer")) && self.is_interior(ty))
-            }
-            _ => false,
-        })
+        self.holds_droppable(value)
+            || value.any(&mut |part| match part {
+                Value::Guard(..) => true,
+                Value::Code(code) => matches!(**code, Code::Suspended(..)),
+                Value::Parts(ty, ..) => self.shares(ty),
+                _ => false,
+            })
     }
 
     /// Moves or copies the value out of the place.
     pub(crate) fn take(&mut self, place: &Place) -> Flow<'a> {
         let value = self.read(place);
-        if self.is_owning(&value) {
+        if !self.is_owning(&value) || (self.frame.copies_items && self.holds_droppable(&value)) {
+            return Ok(value);
+        }
+        // Only the library takes an item out of its collection, and it then puts another there.
+        let real = self.real(place);
+        let is_in_data = |at: usize| {
+            let whole = || self.read(&Place { slot: real.slot, path: real.path[..at].to_vec() });
+            matches!(real.path[at], Step::Key(_)) && !matches!(whole(), Value::Parts(..))
+        };
+        if !(0..real.path.len()).any(is_in_data) {
             self.write(place, Value::Gone)?;
         }
         Ok(value)
@@ -201,7 +226,7 @@ impl<'a> Machine<'a> {
     /// Follows references, guards and smart pointers.
     pub(crate) fn pointee(&self, place: &Place) -> Place {
         let place = self.referent(place);
-        if self.is_pointer(&place) { self.pointee(&place.field(0)) } else { place }
+        if self.is_pointer(&place) { self.pointee(&self.behind(&place)) } else { place }
     }
 
     pub(super) fn is_pointer(&self, place: &Place) -> bool {
@@ -217,45 +242,6 @@ impl<'a> Machine<'a> {
             }
             _ => value.clone(),
         }
-    }
-
-    /// What a derived `Clone` gives. A clone of a shared pointer to something that can change refers to it.
-    pub(super) fn cloned(&mut self, place: &Place) -> Flow<'a> {
-        let value = self.read(place);
-        let ty = self.type_of(&value);
-        let is_shared = |machine: &Self, ty: &Ty| {
-            machine.adt_of(ty).is_some_and(|adt| adt.derives("Pointer")) && machine.is_interior(ty)
-        };
-        if self.type_has(&ty, &|machine, ty| machine.user_member(ty, "clone").is_some()) {
-            return self.hole("a clone of a value that holds a type with a `Clone` of its own");
-        }
-        match value {
-            Value::Ref(_) | Value::Opaque(..) => Ok(value),
-            _ if is_shared(self, &ty) => Ok(Value::Ref(place.clone())),
-            _ if !self.type_has(&ty, &is_shared) => Ok(value),
-            Value::Parts(ty, variant, parts) if !self.types.peek(&ty).is_some_and(Kind::is_sequence) => {
-                let parts =
-                    (0..parts.len()).map(|field| self.cloned(&place.then(Step::Part(variant, field))));
-                Ok(Value::Parts(ty, variant, parts.collect::<Flow<'a, _>>()?))
-            }
-            _ => self.hole("a clone of a collection of shared pointers"),
-        }
-    }
-
-    pub(crate) fn drop_at(&mut self, place: &Place) -> Flow<'a, ()> {
-        let Value::Parts(ty, variant, parts) = self.read(place) else { return Ok(()) };
-        if self.has_destructor(&ty) {
-            self.call_member(&ty, "drop", vec![Value::Ref(place.clone())])?;
-        }
-        let is_sequence = self.types.peek(&ty).is_some_and(Kind::is_sequence);
-        for at in (0..parts.len()).filter(|at| matches!(parts[*at], Value::Parts(..))) {
-            self.drop_at(&place.then(if is_sequence {
-                Step::Key(Term::int(at as i128 + 1))
-            } else {
-                Step::Part(variant, at)
-            }))?;
-        }
-        Ok(())
     }
 
     /// Ends the lives of the slots from position `mark` on: all of them, or only the temporaries.

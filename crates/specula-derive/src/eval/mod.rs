@@ -10,12 +10,16 @@ mod compare;
 mod data;
 mod explore;
 mod expressions;
+mod futures;
+mod heap;
 mod loops;
 mod macros;
 mod members;
 mod memory;
 mod natives;
+mod observed;
 mod operators;
+mod ownership;
 mod patterns;
 mod pauses;
 mod rounds;
@@ -32,10 +36,11 @@ use std::rc::Rc;
 pub use branches::PathBranch;
 pub(crate) use data::{Layout, without_content};
 pub(crate) use explore::{Condition, End, Explored, Stop, Stopped};
+pub(crate) use heap::Sharing;
 use quote::ToTokens;
 use slots::Slots;
 use specula_source::index::Location;
-pub(crate) use steps::{Event, HELD, Pause, Scheduling, Turn, points_of};
+pub(crate) use steps::{Event, HELD, Pause, Scheduling, Turn, Wait, points_of};
 pub(crate) use value::{Access, Code, Mystery, Place, Role, Slot, Step, Value};
 
 use crate::program::{LIBRARY_SCOPE, Program};
@@ -99,6 +104,10 @@ pub(crate) struct Frame<'a> {
     /// Where `yield` sends its items, and whether they are wanted from the back.
     sink: Option<(Sink<'a>, bool)>,
     points: Points,
+    /// The slots that this closure or future owns.
+    captured: Rc<[usize]>,
+    /// The code is a collection's, which neither moves nor drops its items.
+    copies_items: bool,
 }
 
 /// The piece of the user's code that is being run, to which the library's panics and holes are put down.
@@ -134,6 +143,8 @@ pub(crate) struct Machine<'a> {
     site: Site<'a>,
     search: explore::Search,
     known_types: typing::KnownTypes,
+    droppable: ownership::Droppable,
+    pub heap: heap::Heap,
     /// The number for the next construct that can be jumped to.
     depth: usize,
     /// The first level that no binder around this code uses.
@@ -142,7 +153,7 @@ pub(crate) struct Machine<'a> {
     route: Vec<usize>,
     /// How many more expressions may be evaluated.
     fuel: usize,
-    /// Some type of the package implements `Drop`.
+    /// Some type that the package may use has a destructor.
     has_destructors: bool,
     /// Join the paths after each statement, and not only inside the library.
     pub merges: bool,
@@ -166,6 +177,8 @@ impl<'a> Machine<'a> {
             site: Site { scope, syntax, point: None },
             search: explore::Search::default(),
             known_types: typing::KnownTypes::default(),
+            droppable: ownership::Droppable::default(),
+            heap: heap::Heap::default(),
             depth: 0,
             level: 0,
             route: Vec::new(),
@@ -226,21 +239,23 @@ impl<'a> Machine<'a> {
 
     /// A hole where the code depends on a value that the model does not have.
     fn baffled<T>(&mut self, value: &Value<'a>) -> Flow<'a, T> {
-        let what = Machine::mystery(value, &mut self.needed_fields);
+        let what = self.mystery(value);
         self.hole(format!("this depends on {what}"))
     }
 
-    /// Says what a value is that the model does not have. If it is from a skipped field, that is needed after all.
-    pub(crate) fn mystery<'v>(value: &'v Value<'a>, needed_fields: &mut BTreeSet<Name>) -> &'v str {
+    /// Says what a value is that the model does not have. The next pass will have it if it is from a skipped field,
+    /// or a clone of a shared pointer.
+    pub(crate) fn mystery<'v>(&mut self, value: &'v Value<'a>) -> &'v str {
         match value {
             Value::Opaque(_, mystery) => {
-                needed_fields.extend(mystery.skipped.clone());
+                self.needed_fields.extend(mystery.skipped.clone());
                 &mystery.what
             }
             Value::Ref(_) | Value::Guard(..) | Value::Alias(_) => {
-                "a mutable reference or a shared pointer that is kept as data"
+                self.want_counted(&self.type_of(value));
+                "a reference or a guard that is kept as data"
             }
-            Value::Code(_) => "a closure or an iterator that is kept as data",
+            Value::Code(_) => "a closure, a future or an iterator that is kept as data",
             Value::Gone => "a value that has been moved, or an iterator that is partly used",
             _ => "a value of a type that is not supported here",
         }

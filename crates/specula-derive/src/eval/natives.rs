@@ -35,17 +35,16 @@ impl<'a> Machine<'a> {
     pub(super) fn native(&mut self, path: &'a syn::ExprPath, args: Vec<Value<'a>>) -> Flow<'a> {
         let last = &path.path.segments[path.path.segments.len() - 1];
         let (name, given) = (name_of(&last.ident), self.lower_arguments(angled(&last.arguments)));
-        let found = match given.first() {
+        let mut found = match given.first() {
             Some(ty) => self.typed_native(&name, ty, &args)?,
             None => self.value_native(&name, &args, address(path))?,
         };
-        match found {
-            Some(value) => Ok(value),
-            None => match self.collection_native(&name, &args)? {
-                Some(value) => Ok(value),
-                None => self.step_native(&name, &args),
-            },
+        for more in [Self::collection_native, Self::task_native, Self::heap_native] {
+            if found.is_none() {
+                found = more(self, &name, &args)?;
+            }
         }
+        found.map_or_else(|| self.step_native(&name, &args), Ok)
     }
 
     /// A string that the source writes out, such as a name.
@@ -100,7 +99,7 @@ impl<'a> Machine<'a> {
                 Value::Parts(ty.clone(), *variant, parts.clone())
             }
             ("retyped", [other]) => return self.baffled(other),
-            _ => return Ok(None),
+            _ => return self.typed_heap_native(name, ty),
         }))
     }
 
@@ -111,7 +110,10 @@ impl<'a> Machine<'a> {
                 self.cloned(&place)?
             }
             ("snapshot", [value]) => self.snapshot(value),
-            ("read", [Value::Ref(place)]) => self.read(place),
+            ("read", [Value::Ref(place)]) => {
+                self.note_departure(place);
+                self.read(place)
+            }
             ("put", [Value::Ref(place), value]) => self.write(place, value.clone()).map(|()| unit())?,
             ("content", [value]) if self.adt_of(&self.type_of(value)).is_some() => {
                 self.project(value, &Step::Part(0, 0))

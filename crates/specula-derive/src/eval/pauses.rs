@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
-use super::{Access, Code, Condition, Flow, HELD, Jump, Machine, Pause, Place, Role, Step, Stop, Value};
+use super::{Access, Condition, Flow, HELD, Jump, Machine, Pause, Place, Role, Step, Stop, Value, Wait};
 use crate::program::{address, name_of};
 use crate::term::{Binder, Head, Name, Term};
 
@@ -12,12 +12,12 @@ impl<'a> Machine<'a> {
     pub(crate) fn refresh(&mut self) -> Flow<'a, ()> {
         for (place, name) in self.scheduling.variables.clone() {
             let variable = Term::leaf(Head::Variable(name, self.state.turn.number));
-            self.write(&place, Value::Data(variable, self.type_of(&self.read(&place))))?;
+            self.store(&place, Value::Data(variable, self.type_of(&self.read(&place))))?;
         }
         Ok(())
     }
 
-    pub(super) fn pause(&mut self, label: &str) -> Flow<'a, ()> {
+    pub(super) fn pause(&mut self, label: &str, wait: Wait) -> Flow<'a, ()> {
         self.refuse_joining()?;
         if self.scheduling.actor.is_none() {
             return self.stop(Stop::Blocked);
@@ -29,7 +29,7 @@ impl<'a> Machine<'a> {
             slots: Vec::new(),
             name: "".into(),
         };
-        (&self.route, address(self.site.syntax)).hash(&mut keeper.key);
+        (&self.route, address(self.site.syntax), wait).hash(&mut keeper.key);
         self.state.live.iter().for_each(|slot| keeper.reach(*slot, self.scheduling.shared));
         let (locks, mut kept) = (self.locks(), Vec::new());
         while let Some(slot) = keeper.slots.get(kept.len()).map(|slot| self.state.slots[*slot].clone()) {
@@ -37,6 +37,7 @@ impl<'a> Machine<'a> {
             kept.push(keeper.keep(self, &slot.value, slot.role == Role::Mutable));
         }
         if self.state.turn.number == self.scheduling.turn {
+            let hides_state = locks.iter().any(|(place, _)| self.hides_state(place));
             let locks = locks
                 .iter()
                 .map(|(place, access)| (self.lock_name(place), self.holding_of(place, *access)))
@@ -48,6 +49,8 @@ impl<'a> Machine<'a> {
                 locals: keeper.locals,
                 locks,
                 is_inside_call,
+                wait,
+                hides_state,
             })));
         }
         keeper.slots.iter().zip(kept).for_each(|(slot, value)| self.set_slot(*slot, value));
@@ -61,11 +64,15 @@ impl<'a> Machine<'a> {
 
     /// The locks whose guards are in scope.
     pub(super) fn locks(&self) -> Vec<(Place, Access)> {
+        self.guards().into_iter().map(|(place, access)| (self.real(&place), access)).collect()
+    }
+
+    pub(super) fn guards(&self) -> Vec<(Place, Access)> {
         let mut locks = Vec::new();
         for slot in &self.state.live {
             self.state.slots[*slot].value.any(&mut |part| {
                 locks.extend(if let Value::Guard(place, access) = part {
-                    Some((self.real(place), *access))
+                    Some((place.clone(), *access))
                 } else {
                     None
                 });
@@ -90,7 +97,10 @@ impl<'a> Machine<'a> {
         }
         let is_first =
             (0..place.slot).all(|slot| self.state.slots[slot].name != self.state.slots[place.slot].name);
-        names.extend((!is_first || names.is_empty()).then(|| place.slot.to_string()));
+        if names.is_empty() {
+            names.push(self.state.slots[place.slot].name.to_string());
+        }
+        names.extend((!is_first || place.path.is_empty()).then(|| place.slot.to_string()));
         names.join(".").into()
     }
 
@@ -167,12 +177,12 @@ impl<'a> Machine<'a> {
                 .is_ok_and(|now| now == Term::leaf(Head::Variable(name.clone(), number)))
         };
         if self.takes_steps()
-            && self.scheduling.actor.is_some()
+            && self.can_pause()
             && !taken.is_literal()
             && (has_picked || self.scheduling.variables.iter().any(is_changed))
             && self.branch(&taken)?
         {
-            self.pause("locked")?;
+            self.pause("locked", Wait::Nothing)?;
             taken = ask(self)?;
         }
         self.require(&taken.not(), Stop::Blocked)
@@ -250,9 +260,10 @@ impl Keeper {
             Value::Ref(place) => Value::Ref(self.place(machine, place)),
             Value::Guard(place, access) => Value::Guard(self.place(machine, place), *access),
             Value::Code(code) => {
-                if let Code::Closure(closure, frame) = &**code {
-                    address(*closure).hash(&mut self.key);
-                    frame.names.slots().for_each(|slot| self.reach(slot, machine.scheduling.shared));
+                if let Some(frame) = code.frame() {
+                    code.syntax().hash(&mut self.key);
+                    let slots = frame.names.slots().chain(frame.captured.iter().copied());
+                    slots.for_each(|slot| self.reach(slot, machine.scheduling.shared));
                 }
                 value.clone()
             }

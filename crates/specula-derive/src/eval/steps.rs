@@ -11,7 +11,10 @@ use specula_source::index::{self, Location};
 use specula_source::points::{self, Point, PointKind, PointVisitor, Position, segment_name};
 use specula_source::signature::{Receiver, parameters};
 
+use syn::visit::Visit;
+
 use super::explore::Work;
+use super::futures::Awaited;
 use super::{
     Access, Condition, Flow, Frame, Jump, Machine, Place, Points, Role, Step, Stop, Value, boolean, unit,
 };
@@ -51,6 +54,23 @@ pub(crate) struct Turn {
     pub(super) operations: Vec<usize>,
     /// The arguments of an operation that has no event yet.
     pub(super) entered: Option<Vec<(Name, Option<Term>)>>,
+    /// The awaits under way, and the one whose poll is this turn's step unless another starts.
+    pub(super) awaits: Vec<Awaited>,
+    pub(super) tentative: Option<Awaited>,
+    /// The driver has had one of its owned objects, which spends the turn once it lets go of it.
+    has_used_object: bool,
+}
+
+/// What an actor waits for at a pause, beside its turn.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(crate) enum Wait {
+    #[default]
+    Nothing,
+    Waker,
+    Notification {
+        is_timed: bool,
+        is_channel: bool,
+    },
 }
 
 /// Where an actor waits for its next turn.
@@ -62,6 +82,9 @@ pub(crate) struct Pause {
     /// The name of each lock that it holds, and the lock's identity with the kind of access.
     pub locks: Vec<(Name, Term)>,
     pub is_inside_call: bool,
+    pub wait: Wait,
+    /// One of its locks is a part of the state.
+    pub hides_state: bool,
 }
 
 #[derive(Default)]
@@ -71,8 +94,13 @@ pub(crate) struct Scheduling<'a> {
     /// The slots below this belong to the set-up.
     pub shared: usize,
     pub variables: Vec<(Place, Name)>,
-    /// The mover, if it is a thread.
+    /// The slots of the driver's objects.
+    pub objects: Vec<usize>,
+    /// The mover, if it is a thread or a task, and how the driver has declared it.
     pub actor: Option<Term>,
+    pub declaration: Option<Value<'a>>,
+    /// The mover is a task that nobody can interrupt between its polls.
+    pub is_local: bool,
     pub actors: Option<Term>,
     /// The turn that is being derived. Earlier ones are replayed.
     pub turn: usize,
@@ -92,23 +120,45 @@ pub(crate) struct Scheduling<'a> {
 pub(crate) const HELD: &str = "held";
 
 struct Namer<'n> {
-    operation: Option<&'n str>,
+    name: &'n dyn Fn(usize) -> String,
     names: HashMap<(usize, usize), Name>,
+    /// There is a wait or an await, in the middle of which others run.
+    blocks: bool,
+}
+
+/// The macros leave a channel or an `RwLock` alone that is a part of a call's result, since they cannot borrow it.
+fn is_shimmed(point: Point, expression: &syn::Expr) -> bool {
+    use syn::Expr::{Field, Index, Macro, MethodCall, Paren, Unary};
+    struct Calls(bool);
+    impl Visit<'_> for Calls {
+        fn visit_expr(&mut self, expression: &syn::Expr) {
+            self.0 |= matches!(expression, syn::Expr::Call(_) | syn::Expr::Try(_) | MethodCall(_) | Macro(_));
+            syn::visit::visit_expr(self, expression);
+        }
+    }
+    let (MethodCall(call), PointKind::Channel | PointKind::Read | PointKind::Write) =
+        (expression, point.kind)
+    else {
+        return true;
+    };
+    let mut calls = Calls(false);
+    calls.visit_expr(&call.receiver);
+    !(calls.0 && matches!(*call.receiver, Field(_) | Index(_) | Paren(_) | Unary(_) | Macro(_)))
 }
 
 impl PointVisitor for Namer<'_> {
-    fn point(&mut self, point: Point, position: Position, _: &mut syn::Expr) {
-        let name = self
-            .operation
-            .filter(|_| point.kind != PointKind::Notify)
-            .map(|operation| segment_name(operation, position.ordinal));
-        self.names
-            .insert((point.span.start().line, point.span.start().column), name.unwrap_or_default().into());
+    fn point(&mut self, point: Point, position: Position, expression: &mut syn::Expr) {
+        self.blocks |= !position.is_detached && matches!(point.kind, PointKind::Wait | PointKind::Await);
+        if is_shimmed(point, expression) {
+            let name = if point.kind.starts_step() { (self.name)(position.ordinal) } else { String::new() };
+            self.names.insert((point.span.start().line, point.span.start().column), name.into());
+        }
     }
 }
 
 pub(crate) fn points_of(body: &syn::Block, operation: Option<&str>) -> Points {
-    let mut namer = Namer { operation, names: HashMap::new() };
+    let name = |ordinal| operation.map_or(String::new(), |operation| segment_name(operation, ordinal));
+    let mut namer = Namer { name: &name, names: HashMap::new(), blocks: false };
     points::visit_block(&mut body.clone(), &mut namer);
     Rc::new(namer.names)
 }
@@ -120,8 +170,16 @@ impl<'a> Machine<'a> {
 
     pub(super) fn note_point(&mut self, span: Span) {
         if !self.in_library() && !self.frame.points.is_empty() {
-            self.site.point = self.frame.points.get(&(span.start().line, span.start().column)).cloned();
+            self.site.point = self.point_at(span);
         }
+    }
+
+    pub(super) fn point_at(&self, span: Span) -> Option<Name> {
+        self.frame.points.get(&(span.start().line, span.start().column)).cloned()
+    }
+
+    pub(super) fn can_pause(&self) -> bool {
+        self.scheduling.actor.is_some() && !self.scheduling.is_local
     }
 
     /// Whether the turn's step is over, and only the driver's own code runs.
@@ -142,17 +200,26 @@ impl<'a> Machine<'a> {
     }
 
     /// Lets others move first, if this actor has had its step.
-    fn give_way(&mut self, label: &str) -> Flow<'a, ()> {
-        if self.takes_steps() && self.scheduling.actor.is_some() && self.state.turn.is_spent {
-            self.pause(label)
-        } else {
-            Ok(())
+    pub(super) fn give_way(&mut self, label: &str) -> Flow<'a, ()> {
+        if !self.takes_steps() || self.scheduling.actor.is_none() {
+            return Ok(());
         }
+        self.refuse_joining()?;
+        let is_object =
+            |place: &Place| place.path.is_empty() && &*self.state.slots[place.slot].name == "handle";
+        let has_let_go =
+            self.state.turn.has_used_object && !self.guards().iter().any(|(place, _)| is_object(place));
+        self.state.turn.tentative = None;
+        if self.can_pause() && (self.state.turn.is_spent || has_let_go) {
+            self.pause(label, Wait::Nothing)?;
+            self.state.turn.has_used_object &= !has_let_go;
+        }
+        Ok(())
     }
 
-    fn begin(&mut self, name: &str, operation: Option<usize>) -> Flow<'a, ()> {
+    pub(super) fn begin(&mut self, name: &str, operation: Option<usize>) -> Flow<'a, ()> {
         self.refuse_joining()?;
-        self.state.turn.is_spent = true;
+        (self.state.turn.is_spent, self.state.turn.tentative) = (true, None);
         if !name.is_empty() {
             let args = self.state.turn.entered.take().unwrap_or_default();
             let picks =
@@ -174,7 +241,10 @@ impl<'a> Machine<'a> {
 
     fn recorded(&self, value: &Value<'a>) -> Option<Term> {
         let value = self.snapshot(value);
-        self.encode(&value).ok().filter(|_| self.is_recorded_whole(&self.type_of(&value)))
+        let ty = self.type_of(&value);
+        let is_alike =
+            self.is_recorded_whole(&ty) && !self.is_recorded_otherwise(&ty) && !self.needs_drop(&ty);
+        self.encode(&value).ok().filter(|_| is_alike)
     }
 
     fn note_result(&mut self, value: &Value<'a>) {
@@ -203,9 +273,8 @@ impl<'a> Machine<'a> {
         let is_action = indexed.is_some_and(|indexed| matches!(indexed.role, index::Role::Action(_)));
         self.refuse_joining()?;
         self.blame(&signature.ident);
-        if is_action
-            && (!Receiver::of(signature).is_exclusive() || !points_of(function.body, None).is_empty())
-        {
+        self.frame.points = points_of(function.body, (!is_action).then_some(&name));
+        if is_action && (!Receiver::of(signature).is_exclusive() || !self.frame.points.is_empty()) {
             self.give_way(&name)?;
         }
         let local = |name: &str| self.frame.names.find(name).map(|slot| self.read(&Place::of(slot)));
@@ -235,12 +304,13 @@ impl<'a> Machine<'a> {
     }
 
     fn operation(&mut self, function: Function<'a>, name: &str, body: Work<'_, 'a>) -> Flow<'a> {
-        let (this, is_outermost) = (address(function.body), self.state.turn.operations.is_empty());
-        self.frame.points = points_of(function.body, Some(name));
+        let this = address(function.body);
+        let is_outermost = self.state.turn.operations.is_empty() && self.state.turn.tentative.is_none();
         self.state.turn.operations.push(this);
         self.scheduling.has_parts = true;
-        let value = body(self)?;
+        let flow = body(self);
         self.state.turn.operations.pop();
+        let value = flow?;
         if is_outermost && self.state.turn.entered.is_some() {
             // It met no synchronisation point, so it is one step.
             self.blame(&function.signature.ident);
@@ -259,28 +329,17 @@ impl<'a> Machine<'a> {
             return self.eval(body);
         }
         self.scheduling.has_parts = true;
-        struct Waits(Vec<Span>);
-        impl PointVisitor for Waits {
-            fn point(&mut self, point: Point, _: Position, _: &mut syn::Expr) {
-                self.0.extend(matches!(point.kind, PointKind::Wait | PointKind::Await).then_some(point.span));
+        let mut namer = Namer { name: &|_| name.to_owned(), names: HashMap::new(), blocks: false };
+        points::visit_expression(&mut body.clone(), &mut namer);
+        self.in_frame(Frame { points: Rc::new(namer.names), ..self.frame.clone() }, |machine| {
+            // Others run in the middle of a wait, so the step starts there.
+            if namer.blocks {
+                return machine.eval(body);
             }
-        }
-        let mut waits = Waits(Vec::new());
-        points::visit_expression(&mut body.clone(), &mut waits);
-        if waits.0.is_empty() {
-            self.give_way(name)?;
-            self.begin(name, None)?;
-            return self.atomically(&|machine| machine.eval(body));
-        }
-        // Others run in the middle of a wait, so the step starts there.
-        let points =
-            waits.0.iter().map(|span| ((span.start().line, span.start().column), name.into())).collect();
-        self.in_frame(Frame { points: Rc::new(points), ..self.frame.clone() }, |machine| machine.eval(body))
-    }
-
-    pub(super) fn awaited(&mut self, awaited: &'a syn::ExprAwait) -> Flow<'a> {
-        self.blame(&awaited.await_token);
-        self.hole("an `await`")
+            machine.give_way(name)?;
+            machine.begin(name, None)?;
+            machine.atomically(&|machine| machine.eval(body))
+        })
     }
 
     pub(crate) fn observing<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
@@ -292,13 +351,8 @@ impl<'a> Machine<'a> {
 
     pub(super) fn step_native(&mut self, name: &str, args: &[Value<'a>]) -> Flow<'a> {
         let point = self.site.point.clone().filter(|_| self.takes_steps());
-        let access = |exclusive: &Value<'a>| {
-            if matches!(exclusive, Value::Data(term, _) if term.as_bool() == Some(true)) {
-                Access::Exclusive
-            } else {
-                Access::Shared
-            }
-        };
+        let is_true = |flag: &Value<'a>| matches!(flag, Value::Data(term, _) if term.as_bool() == Some(true));
+        let access = |exclusive| if is_true(exclusive) { Access::Exclusive } else { Access::Shared };
         let number = |term| Value::Data(term, Kind::Int(Width::USIZE).ty());
         match (name, args) {
             ("arrive", []) => {
@@ -316,10 +370,14 @@ impl<'a> Machine<'a> {
             ("give_way", []) => self.give_way("")?,
             ("spend", []) if self.takes_steps() => self.begin("", None)?,
             ("spend", []) => {}
-            ("pause", []) if point.is_none() => {
+            ("use_object", []) => self.state.turn.has_used_object |= self.takes_steps(),
+            ("pause", _) if point.is_none() => {
                 return self.hole("a wait must stand in an `#[operation]`, where the scheduler sees it");
             }
-            ("pause", []) => self.pause(&point.unwrap_or_default())?,
+            ("pause", [timed, channel]) => {
+                let wait = Wait::Notification { is_timed: is_true(timed), is_channel: is_true(channel) };
+                self.pause(&point.unwrap_or_default(), wait)?
+            }
             ("fault", []) => self.state.turn.is_fault = true,
             ("wait_while", [is_taken]) => self.wait_while(is_taken)?,
             ("assume", [condition]) => {

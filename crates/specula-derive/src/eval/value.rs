@@ -46,6 +46,10 @@ pub(crate) enum Access {
 /// Something to run later.
 pub(crate) enum Code<'a> {
     Closure(&'a syn::ExprClosure, Frame<'a>),
+    /// An async block, with the marked function that does nothing but make it.
+    Async(&'a syn::ExprAsync, Frame<'a>, Option<Function<'a>>),
+    /// A call of an `async fn`. The frame has captured the arguments.
+    Call(Function<'a>, Frame<'a>),
     /// A function, a constructor or a method, by its path.
     Path(&'a syn::ExprPath, Frame<'a>),
     /// A library function that yields, with its arguments. The flag runs it from the back.

@@ -4,6 +4,10 @@
 struct specula_Driver {
     objects: Vec<_>, ghosts: Vec<_>, views: Vec<_>, invariants: Vec<_>, calls: Vec<_>, actors: Vec<_>,
     parked: _, waiters: _, timeouts_left: _, spurious_left: _,
+    // The tasks in the middle of a poll that have not been woken since it began.
+    polling: _,
+    // The senders that wait for room in a channel whose receiver is gone.
+    stranded: _, has_bounded_channel: _,
 }
 
 const fn new_driver() -> _ {
@@ -13,6 +17,9 @@ const fn new_driver() -> _ {
         waiters: native::cell("waits_on", HashMap::<usize, String>::new()),
         timeouts_left: native::cell("timeouts_left", 3usize),
         spurious_left: native::cell("spurious_left", 0usize),
+        polling: native::cell("polling", BTreeSet::<usize>::new()),
+        stranded: native::cell("stranded", BTreeSet::<usize>::new()),
+        has_bounded_channel: native::cell("has_bounded_channel", false),
     })
 }
 
@@ -41,14 +48,21 @@ impl specula_Driver {
         self.invariants.push(Invariant { name, at_quiescence: true, holds, declared: native::here() })
     }
     const fn thread(&mut self, work: _) -> _ { self.threads(1, work) }
-    const fn threads(&mut self, count: usize, work: _) -> _ {
-        let actors = native::cell("actors", specula_Actors { count, work, may_wait: false, may_stop: false, declared: native::here() });
+    const fn threads(&mut self, count: usize, work: _) -> _ { self.add_actors(count, work, false, false) }
+    const fn task(&mut self, future: _) -> _ { self.add_actors(1, future, true, false) }
+    const fn local_task(&mut self, future: _) -> _ { self.add_actors(1, future, true, true) }
+    const fn block_on(&mut self, future: _) -> _ { future.await }
+    const fn add_actors(&mut self, count: usize, work: _, is_task: bool, is_local: bool) -> _ {
+        let (work, running) = (native::owning(work), native::cell("running", count));
+        let actors = native::cell("actors", specula_Actors {
+            count, work, running, is_task, is_local, may_wait: false, may_stop: false, may_cancel: false, declared: native::here(),
+        });
         self.actors.push(actors);
         actors
     }
     const fn call(&mut self, name: _, work: _) -> _ {
         let left = native::cell(native::joined(name, "_left"), 0usize);
-        let call = specula_Call { name, work, conditions: vec![], is_limited: false, left, is_fault: false, is_obliged: false, declared: native::here() };
+        let call = specula_Call { name, work: native::owning(work), conditions: vec![], is_limited: false, left, is_fault: false, is_obliged: false, declared: native::here() };
         let call = native::cell("call", call);
         self.calls.push(call);
         call
@@ -63,16 +77,21 @@ impl specula_Driver {
     const fn spurious_wakeups(&mut self, count: usize) { *self.spurious_left = count }
 
     // Ends the actor's turn until it is woken. Gives `true` if it timed out instead.
-    const fn park(&mut self, condvar: String, is_timed: bool) -> bool {
+    const fn park(&mut self, condvar: String, is_timed: bool, is_channel: bool) -> bool {
+        // Nobody moves during a call or the poll of a local task, so only time can end the wait.
+        if !native::can_pause() {
+            native::assume(is_timed);
+            spend(self.timeouts_left);
+            return true;
+        }
         self.parked.add_item(specula_actor());
         self.waiters.add_item((specula_actor(), condvar));
-        native::pause();
+        native::pause(is_timed, is_channel);
         if !self.parked.contains(&specula_actor()) { return false; }
         native::fault();
-        let times_out = is_timed && (*self.spurious_left == 0 || specula_pick("timed_out", [false, true]));
-        let left = if times_out { self.timeouts_left } else { self.spurious_left };
-        native::assume(*left > 0);
-        *left -= 1;
+        native::assume(is_timed || !is_channel);
+        let times_out = is_timed && (is_channel || *self.spurious_left == 0 || specula_pick("timed_out", [false, true]));
+        spend(if times_out { self.timeouts_left } else { self.spurious_left });
         self.wake(native::only::<BTreeSet<usize>>(specula_actor()));
         times_out
     }
@@ -83,19 +102,43 @@ impl specula_Driver {
         *self.parked = self.parked.sub(actors);
         self.waiters.remove_all(actors);
     }
-    const fn wake_all(&mut self, condvar: String) { self.wake(self.waiting_on(condvar)) }
-    const fn wake_one(&mut self, condvar: String) {
+    const fn wake_all(&mut self, condvar: String) -> usize {
+        let waiting = self.waiting_on(condvar);
+        self.wake(waiting);
+        waiting.len()
+    }
+    const fn wake_one(&mut self, condvar: String) -> bool {
         let waiting = self.waiting_on(condvar);
         if !waiting.is_empty() { self.wake(native::only::<BTreeSet<usize>>(native::pick("woken", waiting))) }
+        !waiting.is_empty()
     }
 }
 
-struct specula_Actors { count: usize, work: _, may_wait: bool, may_stop: bool, declared: _ }
+const fn spend(left: &mut usize) {
+    native::assume(*left > 0);
+    *left -= 1;
+}
+
+struct specula_Actors {
+    count: usize, work: _, running: _, is_task: bool, is_local: bool, may_wait: bool, may_stop: bool, may_cancel: bool, declared: _,
+}
+
+// Several threads share one closure, and the last to end drops it.
+const fn run_actor(actors: _) {
+    if actors.is_task { return run_task(native::relocated(&mut actors.work)); }
+    if actors.count == 1 { return native::relocated(&mut actors.work)(); }
+    (actors.work)();
+    if native::needs_drop(&mut actors.work) {
+        *actors.running = native::exact("sub", *actors.running, 1);
+        if *actors.running == 0 { native::drop_in_place(&mut actors.work) }
+    }
+}
 
 impl specula_Actors {
     const fn named(&mut self, _name: _) -> _ { self }
     const fn may_wait(&mut self) -> _ { self.may_wait = true; self }
     const fn may_stop(&mut self) -> _ { self.may_stop = true; self }
+    const fn may_cancel(&mut self) -> _ { self.may_cancel = true; self }
 }
 
 struct specula_Call { name: String, work: _, conditions: Vec<_>, is_limited: bool, left: _, is_fault: bool, is_obliged: bool, declared: _ }
@@ -125,10 +168,12 @@ impl<T> specula_Owned<T> {
     const fn get(&self) -> T {
         self.enter();
         assert!(*self.present, "the driver uses an object that it has taken");
+        native::use_object();
         native::guard(self.object, true)
     }
     const fn take(&self) -> Option<T> {
         self.enter();
+        native::spend();
         if mem_replace(self.present, false) { Some(native::read(self.object)) } else { None }
     }
     const fn replace(&self, value: T) -> Option<T> {

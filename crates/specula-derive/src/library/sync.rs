@@ -1,13 +1,25 @@
 // Pointers, cells, locks and atomics. Each is its content. `native::arrive` lets others move before the
 // synchronisation point that the user's code is at, and `native::begin` starts the step there.
 
-#[derive(Default, Pointer, Transparent)]
+const fn start_step() {
+    native::arrive();
+    native::begin();
+}
+
+#[derive(Pointer, Transparent)]
 struct Arc<T> { __: T }
-#[derive(Default, Pointer, Transparent)]
+#[derive(Pointer, Transparent)]
 struct Rc<T> { __: T }
 
-impl<T> Arc<T> { const fn new(__: T) -> Self { Arc { __ } } }
-impl<T> Rc<T> { const fn new(__: T) -> Self { Rc { __ } } }
+impl<T> Arc<T> {
+    const fn new(__: T) -> Self { if native::is_counted::<Self>() { new_pointer::<Self, T>(__) } else { Arc { __ } } }
+    const fn default() -> Self { Self::new(T::default()) }
+}
+
+impl<T> Rc<T> {
+    const fn new(__: T) -> Self { if native::is_counted::<Self>() { new_pointer::<Self, T>(__) } else { Rc { __ } } }
+    const fn default() -> Self { Self::new(T::default()) }
+}
 
 #[derive(Default, Interior, Transparent)]
 struct Cell<T> { content: T }
@@ -41,6 +53,8 @@ impl<T> RefCell<T> {
 }
 
 const fn take_lock(content: _, is_exclusive: bool) -> _ {
+    // An invariant is not evaluated while an actor holds a lock that it needs.
+    if native::is_observing() && !native::hides_state(content) && native::is_taken(content, is_exclusive) { native::leave_unjudged() }
     native::arrive();
     native::wait_while(|| native::is_taken(content, is_exclusive));
     native::begin();
@@ -49,8 +63,7 @@ const fn take_lock(content: _, is_exclusive: bool) -> _ {
 }
 
 const fn try_lock(content: _, is_exclusive: bool) -> _ {
-    native::arrive();
-    native::begin();
+    start_step();
     if native::is_taken(content, is_exclusive) { None } else { Some(native::guard(content, is_exclusive)) }
 }
 
@@ -89,6 +102,8 @@ type RwLockWriteGuard<T> = T;
 type Ref<T> = T;
 type RefMut<T> = T;
 type parking_lot_MutexGuard<T> = T;
+type parking_lot_RwLockReadGuard<T> = T;
+type parking_lot_RwLockWriteGuard<T> = T;
 
 #[derive(Default, Interior, Transparent)]
 struct parking_lot_Mutex<T> { content: T }
@@ -108,7 +123,10 @@ impl<T> parking_lot_RwLock<T> {
     const fn new(content: T) -> Self { parking_lot_RwLock { content } }
     const fn read(&self) -> T { take_lock(&mut self.content, false) }
     const fn write(&self) -> T { take_lock(&mut self.content, true) }
+    const fn try_read(&self) -> _ { try_lock(&mut self.content, false) }
+    const fn try_write(&self) -> _ { try_lock(&mut self.content, true) }
     const fn get_mut(&mut self) -> T { &mut self.content }
+    const fn into_inner(self) -> T { self.content }
 }
 
 #[derive(Default, Interior)]
@@ -126,19 +144,21 @@ impl Duration {
     const fn from_micros(_: u64) -> Duration { Duration { length: 0.0 } }
 }
 
+const fn wait_on(condvar: _, guard: _, is_timed: bool) -> _ {
+    let content = &mut *guard;
+    // The lock does not keep others from changing what was read elsewhere, so going to sleep is a step then.
+    if !native::is_last_lock(content) { start_step(); }
+    drop(guard);
+    let timed_out = native::driver().park(native::identity(condvar), is_timed, false);
+    native::wait_while(|| native::is_taken(content, true));
+    native::begin();
+    native::note_lock(content);
+    (native::guard(content, true), WaitTimeoutResult(timed_out))
+}
+
 impl Condvar {
     const fn new() -> Self { Condvar }
-    const fn block(&self, guard: _, is_timed: bool) -> _ {
-        let content = &mut *guard;
-        // The lock does not keep others from changing what was read elsewhere, so going to sleep is a step then.
-        if !native::is_last_lock(content) { native::arrive(); native::begin(); }
-        drop(guard);
-        let timed_out = native::driver().park(native::identity(self), is_timed);
-        native::wait_while(|| native::is_taken(content, true));
-        native::begin();
-        native::note_lock(content);
-        (native::guard(content, true), WaitTimeoutResult(timed_out))
-    }
+    const fn block(&self, guard: _, is_timed: bool) -> _ { wait_on(self, guard, is_timed) }
     const fn wait<T>(&self, guard: T) -> Result<T, PoisonError> { Ok(self.block(guard, false).0) }
     const fn wait_timeout<T>(&self, guard: _, _limit: _) -> Result<T, PoisonError> { Ok(self.block(guard, true)) }
     const fn wait_while<T>(&self, mut guard: T, waits: _) -> Result<T, PoisonError> {
@@ -153,8 +173,32 @@ impl Condvar {
         }
         Ok((guard, WaitTimeoutResult(false)))
     }
-    const fn notify_one(&self) { native::driver().wake_one(native::identity(self)) }
-    const fn notify_all(&self) { native::driver().wake_all(native::identity(self)) }
+    const fn notify_one(&self) { native::driver().wake_one(native::identity(self)); }
+    const fn notify_all(&self) { native::driver().wake_all(native::identity(self)); }
+}
+
+#[derive(Default, Interior)]
+struct parking_lot_Condvar;
+
+impl parking_lot_Condvar {
+    const fn new() -> Self { parking_lot_Condvar }
+    const fn block(&self, guard: _, is_timed: bool) -> WaitTimeoutResult {
+        let (again, result) = wait_on(self, *guard, is_timed);
+        *guard = again;
+        result
+    }
+    const fn block_while(&self, guard: _, waits: _, is_timed: bool) -> WaitTimeoutResult {
+        while waits(&mut **guard) {
+            if self.block(guard, is_timed).0 { return WaitTimeoutResult(true); }
+        }
+        WaitTimeoutResult(false)
+    }
+    const fn wait(&self, guard: _) { self.block(guard, false); }
+    const fn wait_for(&self, guard: _, _limit: _) -> _ { self.block(guard, true) }
+    const fn wait_while(&self, guard: _, waits: _) { self.block_while(guard, waits, false); }
+    const fn wait_while_for(&self, guard: _, waits: _, _limit: _) -> _ { self.block_while(guard, waits, true) }
+    const fn notify_one(&self) -> bool { native::driver().wake_one(native::identity(self)) }
+    const fn notify_all(&self) -> usize { native::driver().wake_all(native::identity(self)) }
 }
 
 enum atomic_Ordering { Relaxed, Release, Acquire, AcqRel, SeqCst }
@@ -182,8 +226,7 @@ impl<T> Atomic<T> {
     const fn get_mut(&mut self) -> T { &mut self.content }
     const fn into_inner(self) -> T { self.content }
     const fn load(&self, _order: _) -> T {
-        native::arrive();
-        native::begin();
+        start_step();
         self.content
     }
     const fn change(&self, new: _) -> T {

@@ -1,17 +1,20 @@
-//! Threads: a program counter for each pause, and the locals that are live there.
+//! Threads and tasks: a program counter for each pause, and the locals that are live there.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::invariants::possible;
 use super::moves::{Mover, paths, present};
+use super::visibility::Visible;
 use super::world::{World, declared_at, is_set, list, part, setting};
 use super::{Lessons, Model, Transition, Variable, variable};
-use crate::eval::{Condition, HELD, Jump, Machine, Pause, Stop, Value};
+use crate::eval::{Condition, HELD, Jump, Machine, Pause, Stop, Value, Wait};
 use crate::term::{Binder, Head, Name, Term};
 
 const PC: &str = "pc";
 const LOCALS: &str = "locals";
+const PARKED: &str = "parked";
+const STRANDED: &str = "stranded";
 const DONE: &str = "done";
 const STOPPED: &str = "stopped";
 /// More program counters than this mean that a thread's stack grows without end.
@@ -33,7 +36,9 @@ struct Counter {
     turn: usize,
     may_stop: bool,
     may_wait: bool,
-    /// Some path from here cannot be taken at all times.
+    wait: Wait,
+    hides_state: bool,
+    /// Some path from here cannot be taken at all times, though the actor is not parked.
     may_block: bool,
     live: BTreeSet<Name>,
 }
@@ -61,11 +66,16 @@ pub(super) fn derive<'a>(
     let actors = machine.scheduling.actors.clone()?;
     let (mut automaton, mut starts) = (Automaton::default(), Vec::new());
     machine.scheduling.actor = Some(Term::argument("actor"));
+    let mut explored: Vec<(Value<'a>, Term)> = Vec::new();
     for threads in list(machine, &world.driver, "actors") {
-        let start = automaton.explore(machine, &threads, learnt);
+        let known = explored.iter().find(|(earlier, _)| are_alike(machine, earlier, &threads));
+        let start = known
+            .map(|(_, start)| start.clone())
+            .unwrap_or_else(|| automaton.explore(machine, &threads, learnt));
         starts.extend((0..setting(machine, &threads, "count").as_int().unwrap_or(0)).map(|_| start.clone()));
+        explored.push((threads, start));
     }
-    (machine.scheduling.actor, machine.scheduling.turn) = (None, 0);
+    (machine.scheduling.actor, machine.scheduling.turn, machine.scheduling.is_local) = (None, 0, false);
     automaton.find_live_locals();
 
     let for_each = |value: &Term| Term::bind(Binder::Function, 0, "actor", &actors, value);
@@ -86,35 +96,42 @@ pub(super) fn derive<'a>(
         ty: None,
         is_column: true,
     }));
-    let finished: Vec<_> =
+    let mut finished: Vec<_> =
         automaton.edges.iter().map(|edge| automaton.finish(edge, &actors, learnt)).collect();
-    let idle = automaton.idle(&finished, &actors, learnt);
-    model.transitions.extend(finished.into_iter().flat_map(|transition| by_visibility(transition, world)));
-    model.transitions.extend(automaton.stops(&actors, machine));
+    let idle = automaton.idle(&finished, &actors);
+    let mut stops = automaton.stops(&actors, machine);
+    if machine.scheduling.variables.iter().any(|(_, name)| &**name == STRANDED) {
+        let all = model.transitions.iter_mut().chain(&mut finished).chain(&mut stops);
+        all.filter(|it| it.stop.is_none()).for_each(|transition| release_stranded(transition, &actors));
+    }
+    let visible = Visible::of(machine, world, model);
+    model
+        .transitions
+        .extend(finished.into_iter().flat_map(|transition| visible.cases(transition)).chain(stops));
     Some(idle)
 }
 
-/// A turn that runs no marked code is recorded only if it changes what is recorded.
-fn by_visibility(transition: Transition, world: &World<'_>) -> Vec<Transition> {
-    if transition.event.is_some() || transition.stop.is_some() {
-        return vec![transition];
-    }
-    let recorded = transition.updates.iter().filter(|(name, _)| world.is_recorded(name));
-    let is_same = Term::new(Head::And, recorded.map(|(name, value)| value.equals(&variable(name))));
-    let cases = [(transition.name.clone(), is_same.not()), (crate::UNSEEN.into(), is_same)];
-    let case = |(name, when): (Name, Term)| {
-        let conditions = transition
-            .conditions
-            .iter()
-            .cloned()
-            .chain((!when.is_literal()).then(|| Condition::Holds(when.clone())));
-        (when.as_bool() != Some(false)).then(|| Transition {
-            name,
-            conditions: conditions.collect(),
-            ..transition.clone()
-        })
+/// Actors that a loop declares share their program counters.
+fn are_alike<'a>(machine: &Machine<'a>, one: &Value<'a>, other: &Value<'a>) -> bool {
+    let is_same = |name: &str| machine.is_same_work(&part(machine, one, name), &part(machine, other, name));
+    setting(machine, one, "count").as_int() == Some(1)
+        && ["count", "work", "is_task", "is_local", "may_wait", "may_stop", "may_cancel"]
+            .into_iter()
+            .all(is_same)
+}
+
+/// A sender that waits for room learns that the receiver is gone only once nobody else is ready to move.
+fn release_stranded(transition: &mut Transition, actors: &Term) {
+    let after = |name: &str| {
+        let update = transition.updates.iter().find(|(changed, _)| &**changed == name);
+        update.map_or_else(|| variable(name), |(_, value)| value.clone())
     };
-    cases.into_iter().filter_map(case).collect()
+    let (parked, other) = (after(PARKED), Term::bound(0));
+    let has_ended = after(PC).at(&other).is_in(&Term::new(Head::Set, [DONE, STOPPED].map(Term::string)));
+    let is_still = Term::bind(Binder::All, 0, "other", actors, &other.is_in(&parked).or(&has_ended));
+    let parked = is_still.select(&parked.without(&after(STRANDED)), &parked);
+    transition.updates.retain(|(name, _)| &**name != PARKED);
+    transition.updates.push((PARKED.into(), parked));
 }
 
 fn is_at(name: &str) -> Term {
@@ -145,28 +162,31 @@ impl Automaton {
 
     /// Follows the threads of one declaration from pause to pause, and gives the counter that they start at.
     fn explore<'a>(&mut self, machine: &mut Machine<'a>, threads: &Value<'a>, learnt: &mut Lessons) -> Term {
-        let (work, mover) = (
-            part(machine, threads, "work"),
-            Mover { name: "resume".into(), location: declared_at(machine, threads) },
-        );
+        let mover = Mover { name: "resume".into(), location: declared_at(machine, threads) };
+        machine.scheduling.declaration = Some(threads.clone());
+        machine.scheduling.is_local = is_set(machine, threads, "is_local");
         let (may_wait, may_stop) =
             (is_set(machine, threads, "may_wait"), is_set(machine, threads, "may_stop"));
-        let counter = |key, trail, turn, may_stop| Counter {
+        let counter = |key, trail, turn, may_stop, wait| Counter {
             name: "".into(),
             key,
             trail,
             turn,
             may_stop,
             may_wait,
+            wait,
+            hides_state: false,
             may_block: false,
             live: BTreeSet::new(),
         };
-        let first = self.add("start", counter(None, Vec::new(), 0, may_stop));
+        let first = self.add("start", counter(None, Vec::new(), 0, may_stop, Wait::Nothing));
         let mut from = first;
         while let Some(Counter { trail, turn, .. }) = self.counters.get(from) {
             let turn = *turn;
             machine.scheduling.turn = turn;
-            let found = paths(machine, &trail.clone(), &|machine| machine.apply(&work, Vec::new()));
+            let found = paths(machine, &trail.clone(), &|machine| {
+                machine.call_library("run_actor", first, vec![threads.clone()])
+            });
             for end in found.ends.iter().filter(|end| end.state.turn.number == turn) {
                 let mut transition = mover.ended(machine, end, learnt);
                 let mut to = None;
@@ -182,7 +202,9 @@ impl Automaton {
                         end.trail.clone(),
                         turn + 1,
                         may_stop && !pause.is_inside_call,
+                        pause.wait,
                     );
+                    let new = Counter { hides_state: pause.hides_state, ..new };
                     match known {
                         None if self.counters.len() >= MAX_COUNTERS => {
                             transition.fail("a thread can pause in too many ways")
@@ -190,12 +212,11 @@ impl Automaton {
                         _ => to = Some((known.unwrap_or_else(|| self.add(label, new)), pause.clone())),
                     }
                 }
-                self.counters[from].may_block |= end.state.turn.is_fault;
                 self.edges.push(Edge { from, to, is_fault: end.state.turn.is_fault, transition });
             }
             for stopped in found.stops.iter().filter(|stopped| stopped.turn.number == turn) {
                 match stopped.cause {
-                    Stop::Blocked => self.counters[from].may_block = true,
+                    Stop::Blocked => self.counters[from].may_block |= !stopped.turn.is_fault,
                     _ => self.edges.push(Edge {
                         from,
                         to: None,
@@ -278,7 +299,10 @@ impl Automaton {
     fn stops(&self, actors: &Term, machine: &Machine<'_>) -> Option<Transition> {
         let may_stop = Term::new(
             Head::Or,
-            self.counters.iter().filter(|counter| counter.may_stop).map(|counter| is_at(&counter.name)),
+            self.counters.iter().filter(|counter| counter.may_stop).map(|counter| {
+                let is_parked = Term::argument("actor").is_in(&variable(PARKED));
+                is_at(&counter.name).and(&Term::bool(counter.wait != Wait::Nothing).and(&is_parked).not())
+            }),
         );
         (!may_stop.is_literal()).then(|| Transition {
             name: "stop".into(),
@@ -292,7 +316,7 @@ impl Automaton {
         })
     }
 
-    fn idle(&self, transitions: &[Transition], actors: &Term, learnt: &Lessons) -> Idle {
+    fn idle(&self, transitions: &[Transition], actors: &Term) -> Idle {
         let actor = Term::argument("actor");
         let some = |holds: Term| {
             possible(&[Condition::Picks("actor".into(), actors.clone()), Condition::Holds(holds)])
@@ -311,29 +335,32 @@ impl Automaton {
                 self.edges.iter().zip(transitions).filter(|(edge, _)| edge.from == from && test(edge));
             Term::new(Head::Or, edges.map(|(_, transition)| possible(&transition.conditions[2..])))
         };
-        let can_move = any_counter(&|at, counter| {
-            if counter.may_block { some_edge(at, &|edge| !edge.is_fault) } else { Term::bool(true) }
+        let is_parked = actor.is_in(&variable(PARKED));
+        let can_move = any_counter(&|at, counter| match counter.may_block {
+            true => some_edge(at, &|edge| !edge.is_fault),
+            false => Term::bool(counter.wait == Wait::Nothing).or(&is_parked.not()),
         });
-        let may_time_out = any_counter(&|at, _| {
-            some_edge(at, &|edge| {
-                edge.is_fault && edge.transition.updates.iter().any(|(name, _)| &**name == "timeouts_left")
-            })
+        let may_time_out = any_counter(&|_, counter| {
+            Term::bool(matches!(counter.wait, Wait::Notification { is_timed: true, .. })).and(&is_parked)
         });
-        let is_parked = actor.is_in(&variable("parked"));
+        // Idle workers that share a receiver queue up at its lock.
+        let shares_receiver = any_counter(&|_, counter| {
+            let is_at_channel = matches!(counter.wait, Wait::Notification { is_channel: true, .. });
+            Term::bool(counter.may_wait && is_at_channel).and(&is_parked)
+        });
         let is_stuck = any_counter(&|_, counter| {
-            Term::bool(counter.may_block).and(&Term::bool(counter.may_wait).and(&is_parked).not())
+            let is_excused = Term::bool(counter.may_wait).and(&is_parked.or(&shares_receiver));
+            Term::bool(counter.may_block || counter.wait != Wait::Nothing).and(&is_excused.not())
         });
         let has_stopped = if self.counters.iter().any(|counter| counter.may_stop) {
             some(is_at(STOPPED))
         } else {
             Term::bool(false)
         };
-        let holds = Term::bool(!learnt.contended.is_empty())
-            .and(&variable(HELD).at(&actor).equals(&Term::new(Head::Set, [])).not());
         Idle {
             none_can_move: can_move.not(),
             none_is_stuck: is_stuck.not().or(&may_time_out).or(&has_stopped),
-            no_lock_is_held: some(holds).not(),
+            no_lock_is_held: any_counter(&|_, counter| Term::bool(counter.hides_state)).not(),
         }
     }
 }

@@ -45,7 +45,7 @@ pub(super) fn value_of<'a>(machine: &mut Machine<'a>, work: Work<'_, 'a>) -> Opt
     let known = |machine: &mut Machine<'a>| {
         let value = machine.joined(work)?;
         let ty = machine.type_of(&value);
-        if machine.is_recorded_whole(&ty) {
+        if machine.is_recorded_whole(&ty) && !machine.is_recorded_otherwise(&ty) {
             Ok(Value::Data(machine.known(&value)?, ty))
         } else {
             Err(Jump::Ended)
@@ -233,6 +233,7 @@ impl<'a> Check<'_, 'a> {
             return Err(Jump::Ended);
         }
         let inner = match (machine.types.peek(&ty), adt) {
+            _ if machine.is_counted(&ty) => machine.behind(place),
             (_, Some(adt)) => {
                 let variant = machine.choose(adt.variants.len())?;
                 let (is_variant, field) = (

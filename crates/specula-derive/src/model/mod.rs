@@ -8,13 +8,15 @@ mod bounds;
 mod invariants;
 mod moves;
 mod text;
+mod visibility;
 mod world;
 
 use std::collections::BTreeSet;
 
 use specula_source::index::Location;
 
-use crate::eval::{Condition, Event, Machine, Place, Stop};
+pub(crate) use self::world::snake_case;
+use crate::eval::{Condition, Event, Machine, Place, Sharing, Stop};
 use crate::program::{Function, Program, Storage};
 use crate::term::{Head, Name, Term};
 use crate::types::{Inference, Ty};
@@ -78,6 +80,7 @@ struct Lessons {
     /// The recorded columns that none does.
     constant: BTreeSet<Name>,
     contended: BTreeSet<Name>,
+    sharing: Sharing,
 }
 
 fn variable(name: &str) -> Term {
@@ -128,14 +131,22 @@ fn passes<'a>(
         let outcome = world::World::set_up(&mut machine, driver, &lessons)
             .and_then(|world| world.model(&mut machine, &mut learnt));
         learnt.needed_fields.append(&mut machine.needed_fields);
-        types = machine.types;
+        (types, learnt.sharing) = (machine.types, machine.heap.learnt);
         let may_shift = types.has_doubted && (types.has_learnt || !types.is_final);
         types.is_final |= !types.has_learnt && learnt == lessons;
         if !may_shift && learnt == lessons {
             return outcome;
         }
         // Places are numbered as the set-up runs, which types can change.
-        if learnt.needed_fields != lessons.needed_fields || (types.has_learnt && types.has_doubted) {
+        let has_new_cells = learnt.sharing.cells != lessons.sharing.cells;
+        if has_new_cells {
+            learnt.sharing.cloned.clear();
+            learnt.contended.clear();
+        }
+        if has_new_cells
+            || learnt.needed_fields != lessons.needed_fields
+            || (types.has_learnt && types.has_doubted)
+        {
             learnt.changing.clear();
             learnt.constant.clear();
         }

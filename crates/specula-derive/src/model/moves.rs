@@ -174,8 +174,9 @@ impl Mover {
                 |known: &crate::eval::Place| known.slot == place.slot && place.path.starts_with(&known.path);
             if !variables.iter().chain(&learnt.changing).any(|(known, _)| is_known(known)) {
                 match machine.encode(&machine.read(&place)) {
-                    Ok(_) => learnt.changing.push((place, name)),
-                    Err(_) => {
+                    Ok(_) => learnt.changing.push((place.clone(), machine.part_name(&place, &name))),
+                    Err(culprit) => {
+                        machine.mystery(&culprit);
                         transition.fail(&format!("`{name}` changes, and the model cannot hold its value"))
                     }
                 }
@@ -183,16 +184,15 @@ impl Mover {
         }
         let start = std::mem::replace(&mut machine.state, end.state.clone());
         let facts = &end.state.facts;
-        for (place, name) in variables.iter().take_while(|_| end.state.turn.number == machine.scheduling.turn)
-        {
+        let is_this_turn = end.state.turn.number == machine.scheduling.turn;
+        for (place, name) in variables.iter().filter(|_| is_this_turn) {
             match machine.encode(&machine.read(place)).map(|value| facts.simplify(&value)) {
                 Ok(value) if *value.head() == Head::Variable(name.clone(), end.state.turn.number) => {}
                 Ok(value) if transition.stop.is_none() => transition.updates.push((name.clone(), value)),
                 Ok(_) => {}
-                Err(culprit) => transition.fail(&format!(
-                    "`{name}` comes to hold {}",
-                    Machine::mystery(&culprit, &mut learnt.needed_fields)
-                )),
+                Err(culprit) => {
+                    transition.fail(&format!("`{name}` comes to hold {}", machine.mystery(&culprit)))
+                }
             }
         }
         machine.state = start;

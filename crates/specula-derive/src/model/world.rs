@@ -5,7 +5,7 @@ use std::rc::Rc;
 use specula_source::annotation::{FieldOptions, Projection};
 use specula_source::index::Location;
 
-use super::{Lessons, Model, Variable, actors, bounds, invariants, moves};
+use super::{Lessons, Model, Variable, actors, bounds, invariants, moves, visibility};
 use crate::eval::{End, Flow, Machine, Mystery, Place, Role, Step, Stop, Value, points_of, without_content};
 use crate::program::{Function, LIBRARY_SCOPE, name_of};
 use crate::term::{Binder, Head, Name, Term};
@@ -36,6 +36,8 @@ pub(super) struct World<'a> {
     variables: Vec<(Variable, Place)>,
     /// How many of the variables traces record.
     recorded: usize,
+    /// The variables of which traces have another form: the name there, and the position.
+    seen_otherwise: Vec<(Name, usize)>,
 }
 
 /// The field of a struct of the library, by its name.
@@ -101,7 +103,7 @@ fn straight<'a>(
     }
 }
 
-fn snake_case(name: &str) -> String {
+pub(crate) fn snake_case(name: &str) -> String {
     let pieces = name
         .char_indices()
         .map(|(at, c)| format!("{}{}", if at > 0 && c.is_uppercase() { "_" } else { "" }, c.to_lowercase()));
@@ -117,6 +119,7 @@ impl<'a> World<'a> {
         machine.scheduling.is_setting_up = true;
         let driver = straight(machine, &|machine| machine.call_library("new_driver", 0, Vec::new()))?;
         machine.scheduling.driver = Some(driver.clone());
+        machine.make_heap(&lessons.sharing);
         straight(machine, &|machine| {
             let frame = machine.in_frame(machine.fresh_frame(function.scope, 1), |machine| {
                 machine.set_points(points_of(function.body, None));
@@ -124,8 +127,13 @@ impl<'a> World<'a> {
             });
             machine.invoke(function, frame, &[], vec![driver.clone()])
         })?;
-        let world =
-            std::cell::RefCell::new(World { driver, groups: Vec::new(), variables: Vec::new(), recorded: 0 });
+        let world = std::cell::RefCell::new(World {
+            driver,
+            groups: Vec::new(),
+            variables: Vec::new(),
+            recorded: 0,
+            seen_otherwise: Vec::new(),
+        });
         straight(machine, &|machine| {
             world.borrow_mut().find_variables(machine, lessons).map(|()| Value::Gone)
         })?;
@@ -141,6 +149,10 @@ impl<'a> World<'a> {
             let (place, present) =
                 (place_of(&part(machine, &owned, "object")), place_of(&part(machine, &owned, "present")));
             let place = machine.pointee(&place);
+            if place.path.iter().any(|step| matches!(step, Step::Key(_))) {
+                return machine
+                    .hole("the driver's object is behind a pointer whose clones are moved or kept as data");
+            }
             let ty = machine.type_of(&machine.read(&place));
             let written =
                 machine.adt_of(&ty).and_then(|adt| Some((adt.scope, adt.state?.options.id.as_ref()?)));
@@ -164,6 +176,11 @@ impl<'a> World<'a> {
         for at in 0..self.groups.len() {
             self.add_group(machine, at, lessons)?;
         }
+        let objects = self
+            .groups
+            .iter()
+            .flat_map(|group| group.members.iter().map(|(_, place, _)| place).chain(&group.table));
+        machine.scheduling.objects = objects.map(|place| place.slot).collect();
         let has_actors = !list(machine, &self.driver, "actors").is_empty();
         for ghost in list(machine, &self.driver, "ghosts")
             .iter()
@@ -200,7 +217,8 @@ impl<'a> World<'a> {
             return Ok(());
         }
         // A variable is compared with what is recorded under its name.
-        let mut name = if is_recorded && !machine.is_recorded_whole(&ty) {
+        let (shown, is_seen_otherwise) = (name.clone(), is_recorded && machine.is_recorded_otherwise(&ty));
+        let mut name = if is_seen_otherwise || (is_recorded && !machine.is_recorded_whole(&ty)) {
             format!("{name}_whole")
         } else {
             name.to_string()
@@ -221,6 +239,12 @@ impl<'a> World<'a> {
             ty: Some(ty),
             is_column: place.path.first() == Some(&Step::Columns),
         };
+        if is_seen_otherwise
+            && !shown.ends_with("_whole")
+            && variable.ty.as_ref().is_some_and(|ty| machine.is_recorded_whole(ty))
+        {
+            self.seen_otherwise.push((shown, self.variables.len()));
+        }
         self.variables.push((variable, place));
         Ok(())
     }
@@ -234,7 +258,7 @@ impl<'a> World<'a> {
             let value = machine.read(place);
             let name =
                 machine.adt_of(&machine.type_of(&value)).map_or(String::new(), |adt| snake_case(&adt.name));
-            rows.push(fields.spread(machine, &value, &name, Vec::new()));
+            rows.push(fields.spread(machine, &value, &name, Vec::new(), true));
         }
         let base = match members
             .iter()
@@ -262,7 +286,7 @@ impl<'a> World<'a> {
                 return machine.hole("several objects of one type need `#[specula::state(id = ..)]`");
             }
             None => {
-                machine.write(&members[0].1, rows.remove(0))?;
+                machine.store(&members[0].1, rows.remove(0))?;
                 members[0].1.clone()
             }
         };
@@ -274,14 +298,15 @@ impl<'a> World<'a> {
             .try_for_each(|(name, path)| self.add_variable(machine, name, below(path), true))
     }
 
-    pub(super) fn is_recorded(&self, name: &Name) -> bool {
-        self.variables[..self.recorded].iter().any(|(variable, _)| variable.name == *name)
+    pub(super) fn recorded(&self) -> &[(Variable, Place)] {
+        &self.variables[..self.recorded]
     }
 
     pub(super) fn model(self, machine: &mut Machine<'a>, learnt: &mut Lessons) -> Result<Model, Failure> {
         let mut model = Model::default();
         let before = learnt.clone();
         let calls = moves::calls(machine, &self, &mut model, learnt);
+        model.views = self.views(machine);
         let idle = actors::derive(machine, &self, &mut model, learnt);
         model.reached = std::mem::take(&mut machine.scheduling.reached);
         model.takes_any_call =
@@ -295,7 +320,6 @@ impl<'a> World<'a> {
             && self.variables.iter().all(|(variable, _)| {
                 !variable.name.ends_with("_whole") && variable.ty.as_ref().is_some_and(is_seen)
             });
-        model.views = self.views(machine);
         invariants::derive(machine, &self, &calls, idle, &mut model)?;
         let is_changed = |name: &Name| {
             model
@@ -306,6 +330,7 @@ impl<'a> World<'a> {
         };
         if *learnt == before
             && machine.needed_fields.is_subset(&learnt.needed_fields)
+            && machine.heap.learnt == learnt.sharing
             && !machine.types.has_learnt
             && machine.program.generated.is_none()
         {
@@ -346,6 +371,10 @@ impl<'a> World<'a> {
                     term.map(|term| (name.clone(), if group.table.is_some() { by_id(term) } else { term })),
                 );
             }
+        }
+        for (name, at) in &self.seen_otherwise {
+            views
+                .extend(visibility::observed(machine, &self.variables[*at]).map(|term| (name.clone(), term)));
         }
         for view in list(machine, &self.driver, "views") {
             let parts = machine.fields(&view);
@@ -392,7 +421,14 @@ struct Fields<'l, 'a> {
 
 impl<'a> Fields<'_, 'a> {
     /// Gives the value with its structure laid open that far, and without what the model ignores.
-    fn spread(&mut self, machine: &Machine<'a>, value: &Value<'a>, name: &str, path: Vec<Step>) -> Value<'a> {
+    fn spread(
+        &mut self,
+        machine: &Machine<'a>,
+        value: &Value<'a>,
+        name: &str,
+        path: Vec<Step>,
+        opens_state: bool,
+    ) -> Value<'a> {
         let ty = machine.type_of(value);
         let below = |field: usize| [&path[..], &[Step::Part(0, field)]].concat();
         let is_named = |adt: &&crate::program::Adt<'a>| {
@@ -401,16 +437,20 @@ impl<'a> Fields<'_, 'a> {
         let Some(adt) = machine
             .adt_of(&ty)
             .filter(is_named)
-            .filter(|_| !matches!(value, Value::Ref(_) | Value::Opaque(..)))
+            .filter(|_| !matches!(value, Value::Ref(_) | Value::Opaque(..)) && !machine.is_counted(&ty))
         else {
             self.recorded.push((name.into(), path));
             return value.clone();
         };
         let mut parts = machine.fields(value);
-        if adt.derives("Transparent") {
-            return Value::Parts(ty, 0, [self.spread(machine, &parts[0], name, below(0))].into());
+        if adt.derives("Transparent") || adt.derives("Parted") {
+            parts[0] = self.spread(machine, &parts[0], name, below(0), opens_state);
+            return Value::Parts(ty, 0, parts.into());
         }
-        let Some(state) = adt.state else {
+        if adt.derives("Unseen") {
+            return Value::Parts(ty, 0, parts.into());
+        }
+        let Some(state) = adt.state.filter(|_| opens_state) else {
             self.recorded.push((name.into(), path));
             return value.clone();
         };
@@ -444,7 +484,9 @@ impl<'a> Fields<'_, 'a> {
         path: Vec<Step>,
     ) -> Value<'a> {
         let view = match &options.projection {
-            Projection::Whole if options.flatten => return self.spread(machine, value, name, path),
+            Projection::Whole if options.flatten || has_parts(machine, &machine.type_of(value)) => {
+                return self.spread(machine, value, name, path, options.flatten);
+            }
             Projection::Whole => {
                 self.recorded.push((name.into(), path));
                 return value.clone();
@@ -465,6 +507,13 @@ impl<'a> Fields<'_, 'a> {
         self.recorded.push((format!("{name}_whole").into(), path));
         value.clone()
     }
+}
+
+/// Whether it is one of the library's types whose parts are best variables of their own, or a pointer to one.
+fn has_parts(machine: &Machine<'_>, ty: &Ty) -> bool {
+    machine.derives(ty, "Parted")
+        || (machine.derives(ty, "Unseen") && machine.derives(ty, "Interior"))
+        || (machine.derives(ty, "Transparent") && has_parts(machine, &machine.types.arg(ty, 0)))
 }
 
 /// The rows' common shape, laid open as far as the recorded paths go. Each leaf is a function from id.

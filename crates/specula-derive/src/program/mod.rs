@@ -19,7 +19,7 @@ pub(crate) use resolve::Resolved;
 use crate::term::Name;
 
 /// What the library's types do, in Rust that only the evaluator runs.
-const LIBRARY: [&str; 8] = [
+const LIBRARY: [&str; 10] = [
     include_str!("../library/values.rs"),
     include_str!("../library/integers.rs"),
     include_str!("../library/iterators.rs"),
@@ -28,6 +28,15 @@ const LIBRARY: [&str; 8] = [
     include_str!("../library/sync.rs"),
     include_str!("../library/driver.rs"),
     include_str!("../library/cluster.rs"),
+    include_str!("../library/heap.rs"),
+    include_str!("../library/tasks.rs"),
+];
+
+/// Further parts, for a package whose sources have this word. They have destructors, which slow every scope down.
+const OPTIONAL: [(&str, &str); 3] = [
+    ("mpsc", include_str!("../library/channels.rs")),
+    ("tokio", include_str!("../library/tokio_locks.rs")),
+    ("tokio", include_str!("../library/tokio_channels.rs")),
 ];
 
 pub(crate) const LIBRARY_SCOPE: usize = 0;
@@ -116,7 +125,7 @@ pub(crate) struct Adt<'a> {
     pub generics: &'a syn::Generics,
     pub is_enum: bool,
     pub variants: Vec<Variant<'a>>,
-    /// The traits that it derives. In the library also `Interior`, `Pointer` and `Transparent`.
+    /// The traits that it derives. In the library also `Interior`, `Pointer`, `Transparent`, `Parted` and `Unseen`.
     derives: Vec<String>,
     pub state: Option<&'a StateType>,
 }
@@ -192,7 +201,9 @@ impl<'a> Program<'a> {
                 program.scopes[parent].items.entry(name.clone()).or_insert(Definition::Module(at + 1));
             }
         }
-        for text in LIBRARY {
+        let named =
+            OPTIONAL.iter().filter(|(word, _)| index.sources.values().any(|text| text.contains(word)));
+        for text in LIBRARY.into_iter().chain(named.map(|(_, text)| *text)) {
             let file =
                 storage
                     .files

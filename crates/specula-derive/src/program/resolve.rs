@@ -37,6 +37,11 @@ impl<'a> Program<'a> {
     }
 
     fn resolve_names(&self, scope: usize, names: &[String], hops: usize) -> Resolved<'a> {
+        if let (LIBRARY_SCOPE, [first, rest @ ..]) = (scope, names)
+            && let Some(item) = self.library(first)
+        {
+            return self.follow(item, rest, MAX_HOPS);
+        }
         let (Some(module), Some((first, rest)), 1..) = (self.scopes[scope].module, names.split_first(), hops)
         else {
             return self.outside(names);
