@@ -21,6 +21,8 @@ pub use survey::survey;
 
 /// The step of a thread's turn that leaves no event in a trace.
 pub const UNSEEN: &str = "unseen_turn";
+/// The step of a turn that runs no marked code, and changes what is recorded.
+const RESUME: &str = "resume";
 
 #[derive(Clone, Copy)]
 pub enum Driver<'i> {
@@ -128,6 +130,13 @@ pub struct Derived {
     pub takes_any_call: bool,
     /// A trace shows all of its state, so none can change unnoticed between two steps of a test.
     pub is_fully_recorded: bool,
+}
+
+impl Step {
+    /// It stands for turns in which an actor runs no marked code. There may turn out to be none.
+    pub fn is_idle_turn(&self) -> bool {
+        [UNSEEN, RESUME].contains(&self.name.as_str())
+    }
 }
 
 impl Written {

@@ -8,6 +8,7 @@ use super::moves::{Mover, paths, present};
 use super::visibility::Visible;
 use super::world::{World, declared_at, is_set, list, part, setting};
 use super::{Lessons, Model, Transition, Variable, variable};
+use crate::RESUME;
 use crate::eval::{Condition, HELD, Jump, Machine, Pause, Stop, Value, Wait};
 use crate::term::{Binder, Head, Name, Term};
 
@@ -162,7 +163,7 @@ impl Automaton {
 
     /// Follows the threads of one declaration from pause to pause, and gives the counter that they start at.
     fn explore<'a>(&mut self, machine: &mut Machine<'a>, threads: &Value<'a>, learnt: &mut Lessons) -> Term {
-        let mover = Mover { name: "resume".into(), location: declared_at(machine, threads) };
+        let mover = Mover { name: RESUME.into(), location: declared_at(machine, threads) };
         machine.scheduling.declaration = Some(threads.clone());
         machine.scheduling.is_local = is_set(machine, threads, "is_local");
         let (may_wait, may_stop) =
@@ -196,7 +197,7 @@ impl Automaton {
                         .iter()
                         .position(|counter| counter.key == Some(pause.key))
                         .map(|at| first + at);
-                    let label = if pause.label.is_empty() { "resume" } else { &pause.label };
+                    let label = if pause.label.is_empty() { RESUME } else { &pause.label };
                     let new = counter(
                         Some(pause.key),
                         end.trail.clone(),
