@@ -41,6 +41,12 @@ impl Shared {
     fn add(&self, amount: u64) -> u64 {
         self.count.fetch_add(amount, SeqCst)
     }
+
+    #[specula::action]
+    fn add_some(&self, amount: u64) -> u64 {
+        let Some(amount) = amount.checked_sub(1) else { return 0 };
+        if amount == 0 { 0 } else { self.count.fetch_add(amount, SeqCst) }
+    }
 }
 
 impl Owned {
@@ -61,8 +67,9 @@ impl Locked {
 }
 
 /// Each kind of step, with the nanoseconds that recording it may cost.
-const KINDS: [(&str, f64, fn()); 3] = [
+const KINDS: [(&str, f64, fn()); 4] = [
     ("interval, atomic", 100.0, || steps(|shared: &mut Shared, amount| shared.add(amount))),
+    ("interval, 2 branches", 100.0, || steps(|shared: &mut Shared, amount| shared.add_some(amount))),
     ("sequence, &mut self", 300.0, || steps(Owned::add)),
     ("sequence, mutex", 300.0, || steps(|locked: &mut Locked, amount| locked.add(amount))),
 ];
