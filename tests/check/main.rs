@@ -11,6 +11,7 @@ mod falsified;
 mod lost_update;
 mod no_false_green;
 mod partial_traces;
+mod paths;
 mod raft;
 mod ring;
 mod strength;
