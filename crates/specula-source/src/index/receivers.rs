@@ -96,7 +96,8 @@ impl<'i> Typing<'i, '_> {
 
     fn method(&self, receiver: &Type, call: &ExprMethodCall) -> Option<&'i Function> {
         // A shared pointer has a `clone` of its own.
-        let is_shared = self.layers(receiver).iter().flat_map(words).any(|word| word == "Arc" || word == "Rc");
+        let is_shared =
+            self.layers(receiver).iter().flat_map(words).any(|word| word == "Arc" || word == "Rc");
         self.member(&self.own_name(receiver)?, &call.method).filter(|_| !is_shared || call.method != "clone")
     }
 

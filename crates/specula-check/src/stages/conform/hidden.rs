@@ -48,10 +48,7 @@ fn reads_hidden_state(derived: &Derived, event: &Event, rejection: &Rejection) -
 fn only_takes_steps(case: &Case<'_, '_>, trace: &Trace) -> bool {
     let index = &case.context.index;
     let name = trace.name.rsplit([':', ' ']).next();
-    let mut tests = index
-        .functions
-        .iter()
-        .filter(|it| it.owner.is_none() && Some(it.name.as_str()) == name);
+    let mut tests = index.functions.iter().filter(|it| it.owner.is_none() && Some(it.name.as_str()) == name);
     let (Some(test), None, Some(state)) = (tests.next(), tests.next(), case.subject.root_type(index)) else {
         return false;
     };
