@@ -43,7 +43,7 @@ pub(super) fn check_subject(
 }
 
 /// The names in `model.toml` must be those of one of the subject's models.
-fn validate_config(
+pub(super) fn validate_config(
     context: &Context<'_>,
     subject: &Subject,
     models: &[&Loaded],
