@@ -18,13 +18,15 @@ pub struct ExpectedPath {
     pub forbidden: Vec<Branch>,
 }
 
+/// An action with its arguments, and the state that it starts from.
+type Call = (DefId, Vec<Value>, State);
 /// Each successor, with the position of a disjunct that leads to it.
 type Ways = Arc<[(State, usize)]>;
 
 #[derive(Default)]
 pub(super) struct Paths {
     expected: FxHashMap<DefId, Vec<ExpectedPath>>,
-    ways: RefCell<FxHashMap<(DefId, Vec<Value>, State), Ways>>,
+    ways: RefCell<FxHashMap<Call, Ways>>,
 }
 
 impl ExpectedPath {
