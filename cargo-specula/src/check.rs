@@ -1,6 +1,7 @@
 //! `cargo specula check`.
 
-use std::path::PathBuf;
+mod watch;
+
 use std::process::ExitCode;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -10,9 +11,8 @@ use specula_check::report::Shard;
 use specula_check::{Explorer, Options, Project, Report};
 use specula_engine::{CheckOptions, Model, Progress};
 
-use crate::terminal::Format;
 use crate::tla::{limits, tlc};
-use crate::{render, selection, terminal};
+use crate::{output, selection, terminal};
 
 pub(crate) const EXIT_CODES: &str = "Exit codes; where several apply, the first in this order:
   2  could not run
@@ -24,9 +24,8 @@ pub(crate) const EXIT_CODES: &str = "Exit codes; where several apply, the first 
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// `json` prints one object and nothing else.
-    #[arg(long, value_enum, default_value = "human")]
-    format: Format,
+    #[command(flatten)]
+    output: output::Args,
     /// Keep reproductions under target/, and leave tests/ alone.
     #[arg(long)]
     no_write: bool,
@@ -42,6 +41,9 @@ pub(crate) struct Args {
     /// Use no result of an earlier check.
     #[arg(long)]
     no_cache: bool,
+    /// Check again whenever a file that the check depends on changes.
+    #[arg(long, conflicts_with = "shard")]
+    watch: bool,
     /// Give up on a model, as incomplete, after this long: 30s, 10m, 2h [default: 5m, or as in specula.toml]
     #[arg(long, value_name = "TIME", value_parser = limits::duration)]
     timeout: Option<Duration>,
@@ -52,15 +54,14 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> ExitCode {
-    let (root, report) = match args.selection.open() {
-        Ok(project) => (project.locator.root().to_owned(), check(args, &project)),
-        Err(problems) => (PathBuf::new(), Report::of_problems(problems)),
-    };
-    terminal::print(&match args.format {
-        Format::Human => render::report(&root, &report),
-        Format::Json => report.to_json(),
-    });
-    ExitCode::from(report.verdict.exit_code())
+    if args.watch { watch::run(args) } else { once(args) }
+}
+
+fn once(args: &Args) -> ExitCode {
+    match args.selection.open() {
+        Ok(project) => args.output.emit(Some(&project), check(args, &project)),
+        Err(problems) => args.output.emit(None, Report::of_problems(problems)),
+    }
 }
 
 fn check(args: &Args, project: &Project) -> Report {

@@ -21,7 +21,8 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args) -> ExitCode {
     // The reports say all that the verdict needs, so a job without a checkout can merge them.
-    let project = Project::open(Selection { manifest_path: args.manifest_path.clone(), ..Selection::default() });
+    let project =
+        Project::open(Selection { manifest_path: args.manifest_path.clone(), ..Selection::default() });
     let project = match project {
         Err(problems) if args.manifest_path.is_some() => {
             return args.output.emit(None, specula_check::Report::of_problems(problems));

@@ -11,7 +11,7 @@ fn the_race_becomes_a_test_that_fails_until_it_is_fixed() {
     assert_eq!((&report["verdict"], &finding["level"]), (&"violation".into(), &"switches".into()));
     assert_eq!(finding["location"]["line"], project.line_of("src/lib.rs", "fn no_save_is_lost"));
     assert_eq!(project.failures(finding, 100), 100);
-    assert_eq!(project.check(1), report);
+    assert_eq!(project.specula(&["check", "--no-cache", "--format", "json"]).exits(1).json(), report);
 
     // The fix deletes both steps that the test gates.
     project.write(
@@ -26,7 +26,7 @@ fn the_fixed_counter_passes_with_nine_states() {
     let project = Project::example("lost-update-fixed");
     let report = project.check(0);
     assert_eq!((&report["verdict"], &report["models"][0]["distinct_states"]), (&"passed".into(), &9.into()));
-    assert_eq!(project.check(0), report);
+    assert_eq!(project.specula(&["check", "--no-cache", "--format", "json"]).exits(0).json(), report);
 }
 
 #[test]

@@ -12,15 +12,7 @@ use crate::report::{Change, Location, Problem, Step, Verdict};
 use crate::stages::{rejections, steps};
 use crate::{Package, files};
 
-pub(crate) fn replace_all<'t>(
-    package: &Package<'_>,
-    mut traces: impl Iterator<Item = &'t Trace>,
-) -> Result<(), Problem> {
-    _ = std::fs::remove_dir_all(package.traces_directory());
-    traces.try_for_each(|trace| store(package, trace.origin.word(), trace))
-}
-
-pub(crate) fn store(package: &Package<'_>, prefix: &str, trace: &Trace) -> Result<(), Problem> {
+pub(crate) fn store(package: &Package<'_>, prefix: &str, trace: &Trace) -> Result<PathBuf, Problem> {
     let words: Vec<_> = trace
         .name
         .split(|c: char| !c.is_alphanumeric() && !"_.".contains(c))
@@ -30,8 +22,9 @@ pub(crate) fn store(package: &Package<'_>, prefix: &str, trace: &Trace) -> Resul
     let numbered = (1..).map(|copy| if copy == 1 { String::new() } else { format!("-{copy}") });
     let path = numbered
         .map(|copy| package.traces_directory().join(format!("{prefix}-{stem}{copy}.ndjson")))
-        .find(|path| !path.exists());
-    path.iter().try_for_each(|path| files::write(path, &trace.to_ndjson()))
+        .find(|path| !path.exists())
+        .unwrap_or_default();
+    files::write(&path, &trace.to_ndjson()).map(|()| path)
 }
 
 /// The files of the last check: counterexamples, then tests, then driver runs.

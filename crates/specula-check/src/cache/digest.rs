@@ -21,7 +21,9 @@ pub(crate) struct Digest(String);
 
 impl Digest {
     pub(crate) fn of(bytes: impl AsRef<[u8]>) -> Digest {
-        Hasher::default().add(bytes).finish()
+        let mut hasher = Hasher::default();
+        hasher.0.update(bytes.as_ref());
+        hasher.finish()
     }
 
     pub(crate) fn as_str(&self) -> &str {
@@ -93,13 +95,14 @@ impl FileStates {
             return Ok(known.clone());
         }
         let is_settled = stamp.changed.elapsed().is_ok_and(|age| age > SETTLED);
-        let key = (is_settled && stamp.length > LARGE_BYTES).then(|| Digest::of(format!("{path:?}{stamp:?}")));
+        let key =
+            (is_settled && stamp.length > LARGE_BYTES).then(|| Digest::of(format!("{path:?}{stamp:?}")));
         let digest = match key.as_ref().and_then(|key| store.get(key)) {
             Some(digest) => digest,
             None => {
                 let mut hasher = Hasher::default();
                 hasher.0.update_reader(File::open(path)?)?;
-                let digest = hasher.add("").finish();
+                let digest = hasher.finish();
                 key.iter().for_each(|key| store.put(key, &digest));
                 digest
             }

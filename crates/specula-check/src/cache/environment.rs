@@ -35,7 +35,9 @@ fn steers(name: &str) -> bool {
 pub(super) fn config_files(root: &Path) -> Vec<PathBuf> {
     let here = std::env::current_dir().unwrap_or_default();
     let folders = || here.ancestors().chain(root.ancestors().filter(|folder| !here.starts_with(folder)));
-    let home = std::env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cargo")));
+    let home = std::env::var_os("CARGO_HOME")
+        .map(PathBuf::from)
+        .or_else(|| Some(std::env::home_dir()?.join(".cargo")));
     let mut homes: Vec<_> = folders().map(|folder| folder.join(".cargo")).collect();
     homes.extend(home.filter(|home| !homes.contains(home)));
     let of_cargo = homes.into_iter().flat_map(|home| ["config.toml", "config"].map(|name| home.join(name)));
@@ -55,7 +57,8 @@ pub(super) fn digest(configs: &[PathBuf], states: &FileStates, store: &Store) ->
         return Err(io::Error::other("rustc does not tell its version"));
     }
     hasher.add(compiler.stdout);
-    let mut variables: Vec<_> = std::env::vars_os().filter(|(name, _)| steers(&name.to_string_lossy())).collect();
+    let mut variables: Vec<_> =
+        std::env::vars_os().filter(|(name, _)| steers(&name.to_string_lossy())).collect();
     variables.sort();
     hasher.add(format!("{variables:?}"));
     configs.iter().filter_map(|file| std::fs::read(file).ok()).for_each(|bytes| _ = hasher.add(bytes));

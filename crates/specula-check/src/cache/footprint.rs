@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use crate::Project;
+use crate::report::SCHEMA;
 
 /// Watching more costs more than it saves.
 const MAX_FILES: usize = 50_000;
@@ -35,13 +36,22 @@ pub(super) fn is_rust(path: impl AsRef<Path>) -> bool {
     path.as_ref().extension().is_some_and(|end| end == "rs")
 }
 
+/// One of ours, saved beside the code. It differs after every check.
+fn is_report(path: &Path) -> bool {
+    let expected = format!("{{\n  \"schema\": {SCHEMA},\n  \"verdict\": ");
+    let mut start = vec![0; expected.len()];
+    path.extension().is_some_and(|end| end == "json")
+        && std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && start == expected.as_bytes()
+}
+
 impl Breadth {
     fn has_file(self, path: &Path) -> bool {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         match self {
             Breadth::Rust => is_rust(path),
             Breadth::Data => {
-                ![".md", ".swp", "~", ".orig"].iter().any(|end| name.ends_with(end))
+                ![".md", ".swp", "~", ".orig", ".sarif"].iter().any(|end| name.ends_with(end))
                     && !["LICENSE", ".git", ".#"].iter().any(|start| name.starts_with(start))
             }
             Breadth::Everything => name != ".git",
@@ -103,11 +113,11 @@ impl Footprint {
                 for entry in std::fs::read_dir(&folder)? {
                     let (path, kind) = entry.and_then(|entry| Ok((entry.path(), entry.file_type()?)))?;
                     // Each link is followed once, which ends a cycle.
-                    let is_folder =
-                        kind.is_dir() || (kind.is_symlink() && path.is_dir() && links.insert(path.canonicalize()?));
+                    let is_folder = kind.is_dir()
+                        || (kind.is_symlink() && path.is_dir() && links.insert(path.canonicalize()?));
                     if is_folder {
                         pending.extend(self.enters(project, &path, *breadth).then_some(path));
-                    } else if breadth.has_file(&path) && path.is_file() {
+                    } else if breadth.has_file(&path) && path.is_file() && !is_report(&path) {
                         files.insert(path);
                     }
                 }

@@ -32,7 +32,8 @@ pub(super) struct Inputs {
 impl Cache<'_> {
     pub(super) fn snapshot(&self, footprint: &Footprint) -> io::Result<Snapshot> {
         let (files, _) = footprint.walk(self.project)?;
-        let state = |path: &PathBuf| Ok((self.project.locator.relative(path), self.states.get(path, &self.store)?));
+        let state =
+            |path: &PathBuf| Ok((self.project.locator.relative(path), self.states.get(path, &self.store)?));
         files.iter().map(state).collect()
     }
 
@@ -48,7 +49,10 @@ impl Cache<'_> {
         };
         for described in crates.by_folder.values().filter(|described| !described.is_ours) {
             inputs.code.has_proc_macro |= described.is_proc_macro;
-            inputs.code.build_scripts.extend(described.build_script.iter().map(|path| locator.relative(path)));
+            inputs
+                .code
+                .build_scripts
+                .extend(described.build_script.iter().map(|path| locator.relative(path)));
         }
         // Code names further files, and those may be code.
         loop {
@@ -84,9 +88,12 @@ impl Cache<'_> {
             }
             inputs.code.files.insert(name.clone(), (state.digest.clone(), source));
         }
-        match inputs.code.files.iter().find(|(name, (digest, _))| {
-            inputs.files.get(*name).is_none_or(|state| state.digest != *digest)
-        }) {
+        match inputs
+            .code
+            .files
+            .iter()
+            .find(|(name, (digest, _))| inputs.files.get(*name).is_none_or(|state| state.digest != *digest))
+        {
             Some((name, _)) => Err(io::Error::other(format!("{name} is being written"))),
             None => Ok(()),
         }
@@ -96,10 +103,12 @@ impl Cache<'_> {
 /// What the manifests and our settings name.
 fn declared(package: &Package<'_>, settings: &Settings, crates: &LocalCrates) -> Footprint {
     let (locator, own) = (&package.project.locator, package.directory());
-    let mut footprint = Footprint { variables: settings.env.iter().cloned().collect(), ..Footprint::default() };
+    let mut footprint =
+        Footprint { variables: settings.env.iter().cloned().collect(), ..Footprint::default() };
     for (folder, described) in &crates.by_folder {
         footprint.add(locator.relative(folder), Breadth::Rust);
-        let unbuilt = ["benches", "examples", "specula"].into_iter().chain((folder != own).then_some("tests"));
+        let unbuilt =
+            ["benches", "examples", "specula"].into_iter().chain((folder != own).then_some("tests"));
         footprint.fenced.extend(unbuilt.map(|name| locator.relative(folder.join(name))));
         for parent in described.roots.iter().filter_map(|root| root.parent()) {
             footprint.add(locator.relative(parent), Breadth::Rust);
@@ -125,10 +134,14 @@ fn follow(source: &Source, file: &Path, homes: [&Path; 2], package: &Package<'_>
     }
     let reads_variables = source.has_word("env") || source.has_word("option_env");
     for string in source.strings().filter(|string| !string.contains(['\n', '\0']) && string.len() < 256) {
-        let name = string.strip_prefix("cargo:").and_then(|rest| rest.split_once('=')).map_or(&**string, |(_, name)| name);
+        let name = string
+            .strip_prefix("cargo:")
+            .and_then(|rest| rest.split_once('='))
+            .map_or(&**string, |(_, name)| name);
         let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') && !name.is_empty();
         // Cargo gives these its own values.
-        let is_cargos = ["CARGO_MANIFEST_", "CARGO_PKG_", "OUT_DIR"].iter().any(|start| name.starts_with(start));
+        let is_cargos =
+            ["CARGO_MANIFEST_", "CARGO_PKG_", "OUT_DIR"].iter().any(|start| name.starts_with(start));
         if is_name && name != "_" && !is_cargos && (reads_variables || name == name.to_uppercase()) {
             footprint.variables.insert(name.to_owned());
         }
@@ -140,7 +153,8 @@ fn follow(source: &Source, file: &Path, homes: [&Path; 2], package: &Package<'_>
             Some(_) => (name, Breadth::Rust),
             None => (name.split('{').find(|part| part.contains("..")).unwrap_or(name), Breadth::Everything),
         };
-        let Some(start) = name.find("../").or((name == "..").then_some(0)).or((breadth == Breadth::Rust).then_some(0))
+        let Some(start) =
+            name.find("../").or((name == "..").then_some(0)).or((breadth == Breadth::Rust).then_some(0))
         else {
             continue;
         };
@@ -148,9 +162,7 @@ fn follow(source: &Source, file: &Path, homes: [&Path; 2], package: &Package<'_>
         for path in bases.map(|base| locator.absolute(base.join(&name[start..]))) {
             // From `src`, `..` is the package; from there it may be the whole disk.
             let path = if locator.root().starts_with(&path) { locator.root() } else { &path };
-            if path.starts_with(locator.root()) || path.exists() {
-                footprint.add(locator.relative(path), breadth);
-            }
+            footprint.add(locator.relative(path), breadth);
         }
     }
 }

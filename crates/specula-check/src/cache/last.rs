@@ -60,8 +60,9 @@ impl Memory<'_> {
     }
 
     pub(crate) fn keep_last_report(&self, position: usize, report: &Report) -> Option<()> {
-        let is_ours =
-            |name: &str| report.findings.iter().flat_map(|finding| &finding.repro).any(|repro| repro.file == name);
+        let is_ours = |name: &str| {
+            report.findings.iter().flat_map(|finding| &finding.repro).any(|repro| repro.file == name)
+        };
         let files = self.state_to_keep(report, is_ours)?;
         let footprint = self.inputs.as_ref()?.footprint.clone();
         let last = Last { state: self.state(&footprint, &files, report)?, footprint, report: report.clone() };

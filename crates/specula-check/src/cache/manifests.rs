@@ -74,7 +74,8 @@ impl LocalCrates {
         self.manifests.extend(workspace.iter().map(|(home, _)| home.join("Cargo.toml")));
 
         let is_ours = manifest["package"]["name"].as_str().is_some_and(|name| OWN_CRATES.contains(&name));
-        let sections = [&manifest].into_iter().chain(entries(&manifest["target"]).map(|(_, section)| section));
+        let sections =
+            [&manifest].into_iter().chain(entries(&manifest["target"]).map(|(_, section)| section));
         let is_built = |kind: &str| kind.ends_with("dependencies") && (is_tested || !kind.starts_with("dev"));
         let tables = sections.flat_map(entries).filter(|(kind, _)| is_built(kind));
         let mut needed = Vec::new();
@@ -89,14 +90,18 @@ impl LocalCrates {
             needed.extend(path);
         }
 
-        let tests = ["bin", "test", "example", "bench"].into_iter().flat_map(|kind| elements(&manifest[kind]));
+        let tests =
+            ["bin", "test", "example", "bench"].into_iter().flat_map(|kind| elements(&manifest[kind]));
         let targets = [&manifest["lib"]].into_iter().chain(tests.filter(|_| is_tested));
         let usual_script = Some(folder.join("build.rs")).filter(|script| script.exists());
         let build_script = at(folder, &manifest["package"]["build"]).or(usual_script);
         let described = Crate {
             is_ours,
             is_proc_macro: manifest["lib"]["proc-macro"] == true || manifest["lib"]["proc_macro"] == true,
-            roots: targets.filter_map(|target| at(folder, &target["path"])).chain(build_script.clone()).collect(),
+            roots: targets
+                .filter_map(|target| at(folder, &target["path"]))
+                .chain(build_script.clone())
+                .collect(),
             build_script,
         };
         self.by_folder.insert(folder.to_owned(), described);
@@ -107,7 +112,8 @@ impl LocalCrates {
 /// The folders that `[patch]`, `[replace]` and `paths` put in the place of other sources.
 fn overrides(settings: &Value, base: &Path, locator: &Locator) -> Vec<PathBuf> {
     let patches = entries(&settings["patch"]).map(|(_, table)| table).chain([&settings["replace"]]);
-    let paths = patches.flat_map(entries).map(|(_, patch)| &patch["path"]).chain(elements(&settings["paths"]));
+    let paths =
+        patches.flat_map(entries).map(|(_, patch)| &patch["path"]).chain(elements(&settings["paths"]));
     paths.filter_map(Value::as_str).map(|path| locator.absolute(base.join(path))).collect()
 }
 
@@ -130,7 +136,9 @@ pub(super) fn lock_digest(bytes: &[u8], package: &str) -> Digest {
         }
         for entry in elements(&lock["package"]).filter(|entry| entry["name"] == name) {
             hasher.add(entry.to_string());
-            pending.extend(elements(&entry["dependencies"]).filter_map(|needed| needed.as_str()?.split(' ').next()));
+            pending.extend(
+                elements(&entry["dependencies"]).filter_map(|needed| needed.as_str()?.split(' ').next()),
+            );
         }
     }
     hasher.finish()

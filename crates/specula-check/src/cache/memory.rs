@@ -40,7 +40,13 @@ impl<'a> Memory<'a> {
         let features = package.project.selection.feature_flags();
         flags.add(package.name()).add(format!("{features:?} {:?} {:?}", options.profile, options.timeout));
         if let Some(z3) = &settings.z3 {
-            flags.add(std::process::Command::new(z3).arg("-version").output().map(|z3| z3.stdout).unwrap_or_default());
+            flags.add(
+                std::process::Command::new(z3)
+                    .arg("-version")
+                    .output()
+                    .map(|z3| z3.stdout)
+                    .unwrap_or_default(),
+            );
         }
         let doubt = match cache.environment() {
             _ if options.explorer.is_some() => Some("TLC takes part".to_owned()),
@@ -81,7 +87,8 @@ impl<'a> Memory<'a> {
             return Err(io::Error::other(format!("{name} changed during the build")));
         }
         let unlisted = observed.places.iter().map(|path| (path, locator.relative(path)));
-        for (_, name) in unlisted.filter(|(path, name)| !before.contains_key(name) && !is_reproduction(path)) {
+        for (_, name) in unlisted.filter(|(path, name)| !before.contains_key(name) && !is_reproduction(path))
+        {
             inputs.footprint.add(name, Breadth::Everything);
         }
         inputs.footprint.variables.extend(observed.variables.iter().cloned());
@@ -97,7 +104,9 @@ impl<'a> Memory<'a> {
             let digest = match name.strip_prefix(&models) {
                 _ if inputs.code.files.contains_key(name) || inputs.reproductions.contains(name) => continue,
                 Some(inner) if inner != "specula.toml" && !reads_models => continue,
-                _ if name == LOCK => lock_digest(&std::fs::read(locator.absolute(name))?, self.package.name()),
+                _ if name == LOCK => {
+                    lock_digest(&std::fs::read(locator.absolute(name))?, self.package.name())
+                }
                 inner if inner == Some("specula.toml") || inputs.manifests.contains(name) => {
                     manifest_digest(&std::fs::read(locator.absolute(name))?)
                 }
@@ -119,7 +128,8 @@ impl<'a> Memory<'a> {
         let problems = report.problems.iter().map(|problem| problem.verdict);
         let mut verdicts = problems.chain(report.findings.iter().map(|finding| finding.verdict()));
         let is_open = verdicts.any(|verdict| matches!(verdict, Verdict::Error | Verdict::Incomplete));
-        if is_open || self.common.is_none() || self.options.cancel.load(std::sync::atomic::Ordering::Relaxed) {
+        if is_open || self.common.is_none() || self.options.cancel.load(std::sync::atomic::Ordering::Relaxed)
+        {
             return None;
         }
         let inputs = self.inputs.as_ref()?;

@@ -67,7 +67,11 @@ impl<'a> Cache<'a> {
     }
 
     fn source(&self, bytes: &[u8]) -> Rc<Source> {
-        self.sources.borrow_mut().entry(Digest::of(bytes)).or_insert_with(|| Rc::new(Source::parse(bytes))).clone()
+        self.sources
+            .borrow_mut()
+            .entry(Digest::of(bytes))
+            .or_insert_with(|| Rc::new(Source::parse(bytes)))
+            .clone()
     }
 
     pub(crate) fn trim(&self) {

@@ -36,7 +36,10 @@ impl Observed {
                 .map(|stem| file.with_file_name(stem).with_extension("d").into_std_path_buf())
         });
         // The list beside a final artifact is Cargo's, and names the sources of dependencies too.
-        for list in lists.filter(|list| list.parent().is_some_and(|folder| folder.ends_with("deps"))).collect::<BTreeSet<_>>() {
+        for list in lists
+            .filter(|list| list.parent().is_some_and(|folder| folder.ends_with("deps")))
+            .collect::<BTreeSet<_>>()
+        {
             let Ok(text) = std::fs::read_to_string(&list) else { continue };
             let mut sources = Vec::new();
             for line in text.lines() {
@@ -53,20 +56,32 @@ impl Observed {
 
     pub(crate) fn add_script(&mut self, script: &BuildScript) {
         let output = std::fs::read_to_string(script.out_dir.with_file_name("output")).unwrap_or_default();
-        let folder = script.package_id.repr.split_once("path+file://").and_then(|(_, rest)| rest.split('#').next());
-        let told = output.lines().filter_map(|line| line.strip_prefix("cargo:")?.trim_start_matches(':').split_once('='));
+        let folder =
+            script.package_id.repr.split_once("path+file://").and_then(|(_, rest)| rest.split('#').next());
+        let told = output
+            .lines()
+            .filter_map(|line| line.strip_prefix("cargo:")?.trim_start_matches(':').split_once('='));
         for (key, value) in told {
             match (key, folder) {
                 ("rerun-if-env-changed", _) => self.add_variable(value),
                 ("rerun-if-changed", Some(folder)) => _ = self.places.insert(Path::new(folder).join(value)),
-                ("rustc-cfg" | "rustc-env" | "rustc-link-lib", Some(_)) => _ = self.settings.insert(format!("{key}={value}")),
+                ("rustc-cfg" | "rustc-env" | "rustc-link-lib", Some(_)) => {
+                    _ = self.settings.insert(format!("{key}={value}"))
+                }
                 _ => {}
             }
         }
     }
 
     fn add_variable(&mut self, name: &str) {
-        let is_cargos = ["CARGO_MANIFEST_", "CARGO_PKG_", "CARGO_BIN_", "CARGO_TARGET_TMPDIR", "OUT_DIR", DRIVER_VARIABLE];
+        let is_cargos = [
+            "CARGO_MANIFEST_",
+            "CARGO_PKG_",
+            "CARGO_BIN_",
+            "CARGO_TARGET_TMPDIR",
+            "OUT_DIR",
+            DRIVER_VARIABLE,
+        ];
         if !is_cargos.iter().any(|start| name.starts_with(start)) && !name.is_empty() {
             self.variables.insert(name.to_owned());
         }
@@ -81,14 +96,17 @@ impl Cache<'_> {
         for (list, sources) in &observed.builds {
             let Ok(built) = list.metadata().and_then(|list| list.modified()) else { continue };
             let key = Digest::of(format!("{list:?} {built:?}"));
-            let digest = |file: &PathBuf| Some((file.clone(), self.states.get(file, &self.store).ok()?.digest));
+            let digest =
+                |file: &PathBuf| Some((file.clone(), self.states.get(file, &self.store).ok()?.digest));
             let now: BTreeMap<_, _> = sources.iter().filter_map(digest).collect();
             let Some(then) = self.store.get::<BTreeMap<PathBuf, Digest>>(&key) else {
                 self.store.put(&key, &now);
                 continue;
             };
-            for (file, _) in now.iter().filter(|(file, now)| then.get(*file).is_some_and(|then| then != *now)) {
-                let touched = std::fs::File::open(file).and_then(|file| file.set_modified(std::time::SystemTime::now()));
+            for (file, _) in now.iter().filter(|(file, now)| then.get(*file).is_some_and(|then| then != *now))
+            {
+                let touched = std::fs::File::open(file)
+                    .and_then(|file| file.set_modified(std::time::SystemTime::now()));
                 any |= touched.is_ok();
             }
         }

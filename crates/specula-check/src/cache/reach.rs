@@ -68,10 +68,21 @@ impl<'c> Graph<'c> {
     }
 
     fn following(&self, at: usize) -> impl Iterator<Item = usize> {
-        self.items[at].1.tokens.words.iter().filter_map(|word| self.by_name.get(word.as_str())).flatten().copied()
+        self.items[at]
+            .1
+            .tokens
+            .words
+            .iter()
+            .filter_map(|word| self.by_name.get(word.as_str()))
+            .flatten()
+            .copied()
     }
 
-    fn closure<I: Iterator<Item = usize>>(&self, mut pending: Vec<usize>, next: impl Fn(usize) -> I) -> Vec<bool> {
+    fn closure<I: Iterator<Item = usize>>(
+        &self,
+        mut pending: Vec<usize>,
+        next: impl Fn(usize) -> I,
+    ) -> Vec<bool> {
         let mut seen = vec![false; self.items.len()];
         while let Some(at) = pending.pop() {
             if !std::mem::replace(&mut seen[at], true) {
@@ -95,7 +106,11 @@ impl<'c> Graph<'c> {
 
     fn uses_foreign_macro(&self, item: &Item) -> bool {
         let is_local = |name: &str| {
-            self.by_name.get(name).into_iter().flatten().any(|at| matches!(self.items[*at].1.role, Role::Macro(_)))
+            self.by_name
+                .get(name)
+                .into_iter()
+                .flatten()
+                .any(|at| matches!(self.items[*at].1.role, Role::Macro(_)))
         };
         item.tokens.macros.iter().any(|name| !is_local(name))
     }

@@ -49,11 +49,14 @@ impl Moves<'_> {
             for piece in pieces {
                 let is_other_file = moved.ends_with(|c: char| c.is_alphanumeric() || "/_-.".contains(c));
                 let rest = piece.trim_start_matches(|c: char| c.is_ascii_digit());
-                let has_column = rest.strip_prefix(':').is_some_and(|rest| rest.starts_with(char::is_numeric));
+                let has_column =
+                    rest.strip_prefix(':').is_some_and(|rest| rest.starts_with(char::is_numeric));
                 moved += &start;
                 match piece[..piece.len() - rest.len()].parse() {
                     Ok(_) if has_column && unsure == Unsure::Fail => return None,
-                    Ok(line) if !is_other_file => moved += &format!("{}{rest}", self.line(file, line, unsure)?),
+                    Ok(line) if !is_other_file => {
+                        moved += &format!("{}{rest}", self.line(file, line, unsure)?)
+                    }
                     _ => moved += piece,
                 }
             }
@@ -96,11 +99,15 @@ mod tests {
 
     #[test]
     fn a_place_follows_its_tokens_or_is_given_up() {
-        let (then, now) = ([[1, 1, 1, 3], [2, 1, 2, 2], [2, 3, 2, 4]], [[5, 2, 5, 4], [6, 1, 6, 2], [7, 1, 7, 2]]);
+        let (then, now) =
+            ([[1, 1, 1, 3], [2, 1, 2, 2], [2, 3, 2, 4]], [[5, 2, 5, 4], [6, 1, 6, 2], [7, 1, 7, 2]]);
         let moves = Moves([("src/a.rs", (&then[..], &now[..]))].into());
         let exactly = |text| moves.text(text, Unsure::Fail);
         assert_eq!(exactly("src/a.rs:1 and b/src/a.rs:1").unwrap(), "src/a.rs:5 and b/src/a.rs:1");
-        assert_eq!([exactly("src/a.rs:2"), exactly("src/a.rs:3"), exactly("src/a.rs:1:1")], [None, None, None]);
+        assert_eq!(
+            [exactly("src/a.rs:2"), exactly("src/a.rs:3"), exactly("src/a.rs:1:1")],
+            [None, None, None]
+        );
         assert_eq!(moves.file(r#""file":"src/a.rs","line":2}"#).unwrap(), r#""file":"src/a.rs","line":6}"#);
         let at = |line, column, end_line, end_column| Location {
             file: "src/a.rs".to_owned(),

@@ -85,7 +85,12 @@ impl Memory<'_> {
         let read = |path: &PathBuf| {
             Some((path.strip_prefix(&output).ok()?.to_str()?.to_owned(), std::fs::read_to_string(path).ok()?))
         };
-        self.keep(&self.model_digest(key, subject, depth)?, key, report, written.iter().map(read).collect::<Option<_>>()?)
+        self.keep(
+            &self.model_digest(key, subject, depth)?,
+            key,
+            report,
+            written.iter().map(read).collect::<Option<_>>()?,
+        )
     }
 
     fn tests_key(&self) -> Option<(Digest, Key)> {
@@ -97,7 +102,8 @@ impl Memory<'_> {
     /// The traces of the package's tests, which all passed. Their lines are exact only if the code has not moved.
     pub(crate) fn recall_tests(&self, must_be_exact: bool) -> Option<Vec<Trace>> {
         let (digest, key) = self.tests_key()?;
-        let recalled = self.recall(&digest, &key).filter(|recalled| !(must_be_exact && recalled.has_moved))?;
+        let recalled =
+            self.recall(&digest, &key).filter(|recalled| !(must_be_exact && recalled.has_moved))?;
         recalled.files.iter().map(|(_, text)| Trace::from_ndjson(text).ok()).collect()
     }
 
@@ -137,7 +143,8 @@ impl Memory<'_> {
             (file.clone(), (bytes.clone(), key.0.layout.get(file).cloned().unwrap_or_default()))
         };
         let layout = inputs.code.files.iter().map(placed).collect();
-        let entry = Entry { report: report.clone(), circumstances: self.circumstances(report)?, files, layout };
+        let entry =
+            Entry { report: report.clone(), circumstances: self.circumstances(report)?, files, layout };
         self.cache.store.put(digest, &entry);
         Some(())
     }
@@ -160,8 +167,11 @@ impl Outputs {
                 let path = entry.path();
                 if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                     pending.push(path);
-                } else if path.extension().is_some_and(|end| end == "ndjson" || end == "tla" || end == "cfg") {
-                    outputs.files.insert(path, entry.metadata().and_then(|metadata| Stamp::of(&metadata)).ok());
+                } else if path.extension().is_some_and(|end| end == "ndjson" || end == "tla" || end == "cfg")
+                {
+                    outputs
+                        .files
+                        .insert(path, entry.metadata().and_then(|metadata| Stamp::of(&metadata)).ok());
                 }
             }
         }

@@ -21,7 +21,10 @@ pub(crate) struct Change {
 impl Change {
     pub(crate) fn since(project: &Project, reference: &str) -> Result<Change, Problem> {
         let repository = Repository::containing(project.locator.root())?.ok_or_else(|| {
-            Problem::error("no-base", format!("`--since {reference}` needs a git repository, and the project is in none"))
+            Problem::error(
+                "no-base",
+                format!("`--since {reference}` needs a git repository, and the project is in none"),
+            )
         })?;
         let base = repository.merge_base(reference)?;
         let changes = repository.changes_since(&base)?;
@@ -45,11 +48,17 @@ impl Memory<'_> {
     fn changed_inputs(&self) -> Option<Vec<&Path>> {
         let (change, inputs, project) = (self.change?, self.inputs.as_ref()?, self.package.project);
         // Git knows a file behind a link by its own name.
-        let linked: BTreeSet<_> =
-            inputs.files.keys().filter_map(|name| project.locator.absolute(name).canonicalize().ok()).collect();
+        let linked: BTreeSet<_> = inputs
+            .files
+            .keys()
+            .filter_map(|name| project.locator.absolute(name).canonicalize().ok())
+            .collect();
         let counts = |path: &&Path| {
             let differs = |digest: &dyn Fn(&[u8]) -> Digest| {
-                change.before(path).zip(std::fs::read(path).ok()).is_none_or(|(then, now)| digest(&then) != digest(&now))
+                change
+                    .before(path)
+                    .zip(std::fs::read(path).ok())
+                    .is_none_or(|(then, now)| digest(&then) != digest(&now))
             };
             match project.locator.relative(path) {
                 // Any build writes a lock. One that is not committed is no part of the change.
@@ -65,7 +74,8 @@ impl Memory<'_> {
             }
         };
         let mut changed: Vec<_> = change.paths.iter().map(PathBuf::as_path).filter(counts).collect();
-        changed.extend(self.joined_workspace(change).then_some(self.package.cargo.manifest_path.as_std_path()));
+        changed
+            .extend(self.joined_workspace(change).then_some(self.package.cargo.manifest_path.as_std_path()));
         Some(changed)
     }
 
@@ -79,9 +89,11 @@ impl Memory<'_> {
                 let start = pattern.as_str().and_then(|pattern| pattern.split(['*', '?', '[']).next());
                 start.is_none_or(|start| folder.starts_with(start.trim_start_matches('.').trim_matches('/')))
             };
-            Some(["members", "default-members", "exclude"].map(|list| {
-                manifest["workspace"][list].as_array().map(|list| Vec::from_iter(list.iter().filter(may_name).cloned()))
-            }))
+            let workspace = &manifest["workspace"];
+            let lists = ["members", "default-members", "exclude"].map(|list| {
+                Vec::from_iter(workspace[list].as_array().into_iter().flatten().filter(may_name).cloned())
+            });
+            Some((lists, workspace["default-members"].is_null()))
         };
         change.paths.contains(&path) && naming(change.before(&path)) != naming(std::fs::read(&path).ok())
     }
@@ -92,10 +104,14 @@ impl Memory<'_> {
 
     /// Whether the changes keep to other models' TLA+, and to Rust files in which this one reaches nothing.
     pub(crate) fn is_model_unaffected(&self, subject: &Subject, key: &Key) -> bool {
-        let (Some(change), Some(inputs), Some(changed)) = (self.change, &self.inputs, self.changed_inputs()) else {
+        let (Some(change), Some(inputs), Some(changed)) = (self.change, &self.inputs, self.changed_inputs())
+        else {
             return false;
         };
-        if subject.types().is_none() || !inputs.code.build_scripts.is_empty() {
+        if subject.types().is_none()
+            || !subject.config.written.is_empty()
+            || !inputs.code.build_scripts.is_empty()
+        {
             return false;
         }
         let mut code = inputs.code.clone();
@@ -105,7 +121,9 @@ impl Memory<'_> {
             let is_others = name.strip_prefix(&self.models_folder()).is_some_and(|inner| inner.contains('/'))
                 && !subject.folder.as_ref().is_some_and(|folder| path.starts_with(folder));
             match code.files.get_mut(&name) {
-                Some(file) if !key.0.homes.contains(&name) => *file = (Digest::of(&before), self.cache.source(&before)),
+                Some(file) if !key.0.homes.contains(&name) => {
+                    *file = (Digest::of(&before), self.cache.source(&before))
+                }
                 None if is_others && (name.ends_with(".tla") || name.ends_with(".cfg")) => {}
                 _ => return false,
             }

@@ -78,12 +78,12 @@ impl Source {
 
     /// Whether what it does may depend on where code stands, or on source as text.
     pub(super) fn sees_layout(&self) -> bool {
-        let asks = |item: &Item| ["line", "column"].iter().any(|name| item.tokens.macros.contains(*name));
+        let asks =
+            |item: &Item| ["line", "column", "file"].iter().any(|name| item.tokens.macros.contains(*name));
         self.is_unread
             || self.items.iter().any(asks)
             || (self.has_word("Location") && self.has_word("caller"))
             || self.has_word("Backtrace")
-            || (self.has_word("fs") && self.has_word("file"))
             || self.strings().any(|string| string.ends_with(".rs") || string == "rs")
     }
 }
@@ -103,9 +103,9 @@ fn role(item: &syn::Item) -> Role {
             if is_entry { Role::Entry(name) } else { Role::Named(vec![name]) }
         }
         I::Struct(syn::ItemStruct { ident, .. }) => Role::Type(vec![plain(ident)]),
-        I::Enum(syn::ItemEnum { ident, variants, .. }) => {
-            Role::Type([ident].into_iter().chain(variants.iter().map(|variant| &variant.ident)).map(plain).collect())
-        }
+        I::Enum(syn::ItemEnum { ident, variants, .. }) => Role::Type(
+            [ident].into_iter().chain(variants.iter().map(|variant| &variant.ident)).map(plain).collect(),
+        ),
         I::Const(syn::ItemConst { ident, .. })
         | I::Static(syn::ItemStatic { ident, .. })
         | I::Trait(syn::ItemTrait { ident, .. })

@@ -8,7 +8,7 @@ use proc_macro2::{Delimiter, Group, Spacing, Span, TokenStream, TokenTree};
 const PLAIN_MACROS: &str = "assert assert_eq assert_ne debug_assert debug_assert_eq debug_assert_ne cfg concat dbg \
     env option_env eprint eprintln print println format format_args write writeln include include_bytes include_str \
     matches panic todo unimplemented unreachable thread_local vec ready pin compile_error stringify module_path \
-    file addr_of addr_of_mut step choose select join try_join trace debug info warn error anyhow bail ensure json";
+    addr_of addr_of_mut step choose select join try_join trace debug info warn error anyhow bail ensure json";
 /// Attributes and derives of which the same holds, and which put no code where its name does not lead.
 const PLAIN_ATTRIBUTES: &str = "allow expect warn deny forbid cfg doc inline cold must_use deprecated repr path \
     non_exhaustive track_caller macro_use macro_export no_std feature recursion_limit test ignore should_panic \
@@ -131,7 +131,8 @@ impl Tokens {
     fn note_string(&mut self, string: String, within: Within, before: &[TokenTree]) {
         let words = string.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
         self.words.extend(words.map(str::to_owned));
-        let is_module = matches!(before, [.., TokenTree::Ident(key), sign] if key == "path" && is_punct(sign, "="));
+        let is_module =
+            matches!(before, [.., TokenTree::Ident(key), sign] if key == "path" && is_punct(sign, "="));
         if within.include {
             self.included.insert(string.clone());
         }

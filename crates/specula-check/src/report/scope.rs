@@ -12,10 +12,15 @@ pub struct Scope {
     pub profile: Profile,
     /// The revision of `--since`.
     pub since: Option<String>,
-    /// The packages that the changes since then cannot affect. They were not checked.
+    /// What the changes since then cannot affect, and was not checked: `package` or `package/Model`.
     pub skipped: Vec<String>,
+    /// For each package whose result cannot be kept, the reason.
+    pub uncached: Vec<String>,
     /// Present until `merge` has joined the shards: the report lacks the models of the others.
     pub shard: Option<ShardOf>,
+    /// The jobs of this shard, and those that it saw and left to the others.
+    pub taken: Vec<String>,
+    pub left: Vec<String>,
 }
 
 /// One of `count` parts of a check, numbered from 1.
@@ -31,10 +36,16 @@ pub struct ShardOf {
     #[serde(flatten)]
     pub shard: Shard,
     pub version: String,
-    /// A digest of the files that were checked.
-    pub source: String,
+    pub commit: Option<String>,
     /// The flags that decide what is checked.
     pub flags: String,
+}
+
+impl Shard {
+    /// Jobs are dealt out in turn. Each package starts one shard further on.
+    pub(crate) fn takes(self, package: usize, job: usize) -> bool {
+        (package + job) % self.count + 1 == self.number
+    }
 }
 
 impl FromStr for Shard {

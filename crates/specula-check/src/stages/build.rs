@@ -9,6 +9,7 @@ use cargo_metadata::{Artifact, CompilerMessage, Message};
 use specula_source::index::{Target, TargetKind};
 
 use crate::Package;
+use crate::cache::Observed;
 use crate::project::{is_reproduction, tool};
 use crate::report::{Fallible, Location, Problem, Range, Report};
 
@@ -25,6 +26,7 @@ pub(super) struct Build {
     pub(super) runtime: Option<PathBuf>,
     /// What the compiler needs to link against these.
     pub(super) search_paths: Vec<String>,
+    pub(super) observed: Observed,
 }
 
 pub(super) struct TestProgram {
@@ -85,9 +87,11 @@ pub(super) fn build(package: &Package<'_>, cancel: &AtomicBool, report: &mut Rep
             Message::CompilerArtifact(artifact) => {
                 records |= artifact.target.name == "specula"
                     && artifact.features.iter().any(|feature| feature == "record");
+                build.observed.add_artifact(&artifact, &package.project.locator);
                 build.add(package, artifact);
             }
             Message::BuildScriptExecuted(script) => {
+                build.observed.add_script(&script);
                 build.search_paths.extend(script.linked_paths.iter().map(ToString::to_string))
             }
             _ => {}
