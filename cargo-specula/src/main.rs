@@ -4,6 +4,7 @@ mod accept;
 mod check;
 mod explain;
 mod init;
+mod merge;
 mod model;
 mod mutate;
 mod output;
@@ -38,6 +39,9 @@ enum Command {
     /// Record what is checked in specula.lock, or live with a weakening or a finding, for a reason.
     #[command(after_help = accept::EXAMPLES)]
     Accept(accept::Args),
+    /// Join the reports of `check --shard`, and refuse if one is missing.
+    #[command(after_help = check::EXIT_CODES)]
+    Merge(merge::Args),
     /// Show one finding of the last check, step by step, on Rust lines.
     Explain(explain::Args),
     /// Print the TLA+ of a model.
@@ -64,6 +68,7 @@ fn main() -> ExitCode {
     match command {
         Command::Check(args) => check::run(&args),
         Command::Accept(args) => accept::run(&args),
+        Command::Merge(args) => merge::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Model(args) => model::model(&args),
         Command::Paths(args) => model::paths(&args),

@@ -8,6 +8,7 @@ mod commands;
 mod derived;
 mod embassy;
 mod falsified;
+mod incremental;
 mod lost_update;
 mod no_false_green;
 mod partial_traces;
