@@ -75,9 +75,6 @@ impl<'a> Machine<'a> {
             {
                 Ok(Term::string(UNKNOWN))
             }
-            Value::Parts(ty, ..) if self.has_destructor(ty) => {
-                Err(opaque(ty.clone(), "a value with a destructor that is kept as data"))
-            }
             Value::Parts(ty, variant, parts) => {
                 let terms = parts.iter().map(|part| self.encode(part)).collect::<Result<Vec<_>, _>>()?;
                 Ok(self.adt_of(ty).map_or_else(

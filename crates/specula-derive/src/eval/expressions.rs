@@ -52,10 +52,7 @@ impl<'a> Machine<'a> {
             Expr::MethodCall(it) => self.method(it),
             Expr::Closure(it) => self.closure(it),
             Expr::Macro(it) => self.macro_call(&it.mac),
-            Expr::Async(it) => {
-                self.blame(&it.async_token);
-                self.hole("an `async` block")
-            }
+            Expr::Async(it) => self.async_block(it),
             Expr::Await(it) => self.awaited(it),
             _ => self.control(expression),
         }
@@ -192,7 +189,7 @@ impl<'a> Machine<'a> {
                 self.blame(it);
                 return match self.read(&place) {
                     Value::Ref(target) | Value::Guard(target, _) => Ok(target),
-                    _ if self.is_pointer(&place) && !self.in_library() => Ok(place.field(0)),
+                    _ if self.is_pointer(&place) && !self.in_library() => Ok(self.behind(&place)),
                     value
                         if self.user_member(&self.type_of(&value), "deref").is_some()
                             && shown(&it.expr) != "self" =>
