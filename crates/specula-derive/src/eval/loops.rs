@@ -63,7 +63,13 @@ impl<'a> Machine<'a> {
         })
     }
 
-    fn each(&mut self, items: Value<'a>, is_backwards: bool, route: usize, sink: &Sink<'a>) -> Flow<'a> {
+    pub(super) fn each(
+        &mut self,
+        items: Value<'a>,
+        is_backwards: bool,
+        route: usize,
+        sink: &Sink<'a>,
+    ) -> Flow<'a> {
         if let Value::Code(code) = &items
             && let Code::Suspended(function, frame, args, is_reversed) = &**code
         {

@@ -15,7 +15,7 @@ use crate::types::Kind;
 const PRINTING: [&str; 10] =
     ["println", "eprintln", "print", "eprint", "trace", "debug", "info", "warn", "error", "log"];
 
-fn arguments(call: &Macro) -> Option<Vec<Expr>> {
+pub(super) fn arguments(call: &Macro) -> Option<Vec<Expr>> {
     Some(call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated).ok()?.into_iter().collect())
 }
 

@@ -33,6 +33,34 @@ ToSigned(n_, w_) ==
 
 ShiftLeft(a_, n_, w_) == IF ProductFits(a_, 2^n_, w_) THEN a_ * 2^n_ ELSE (a_ % 2^(w_ - n_)) * 2^n_
 
+\* Whether a + b fits w signed bits.
+SumFitsSigned(a_, b_, w_) ==
+    IF Abs(a_) < 1073741824 /\ Abs(b_) < 1073741824 THEN TRUE
+    ELSE IF b_ < 0 THEN a_ >= -(2^(w_ - 1)) - b_ ELSE a_ < 2^(w_ - 1) - b_
+
+\* Whether a * b fits w signed bits.
+ProductFitsSigned(a_, b_, w_) ==
+    IF b_ = 0 THEN TRUE
+    ELSE IF Abs(a_) <= 2147483647 \div Abs(b_) THEN TRUE
+    ELSE Abs(a_) <= (2^(w_ - 1) - (IF (a_ < 0) = (b_ < 0) THEN 1 ELSE 0)) \div Abs(b_)
+
+ShiftLeftSigned(a_, n_, w_) ==
+    IF ProductFitsSigned(a_, 2^n_, w_) THEN a_ * 2^n_ ELSE ToSigned(ShiftLeft(ToUnsigned(a_, w_), n_, w_), w_)
+
+\* Whether a^n is at most b, for an a that is not negative.
+RECURSIVE PowerWithin(_, _, _)
+PowerWithin(a_, n_, b_) ==
+    IF n_ = 0 \/ a_ < 2 THEN b_ > 0 ELSE IF a_ > b_ THEN FALSE ELSE PowerWithin(a_, n_ - 1, b_ \div a_)
+
+WrappingSum(a_, b_, w_) == IF SumFits(a_, b_, w_) THEN a_ + b_ ELSE (a_ - (MaxUnsigned(w_) - b_)) - 1
+
+WrappingDifference(a_, b_, w_) == IF a_ >= b_ THEN a_ - b_ ELSE (MaxUnsigned(w_) - (b_ - a_)) + 1
+
+RECURSIVE WrappingProduct(_, _, _)
+WrappingProduct(a_, b_, w_) ==
+    IF ProductFits(a_, b_, w_) THEN a_ * b_
+    ELSE WrappingSum(ShiftLeft(WrappingProduct(a_, b_ \div 2, w_), 1, w_), (b_ % 2) * a_, w_)
+
 RECURSIVE BitAnd(_, _)
 BitAnd(a_, b_) ==
     IF a_ = 0 \/ b_ = -1 THEN a_
@@ -108,6 +136,15 @@ Sum(S_, F_(_)) ==
     LET RECURSIVE Over_(_)
         Over_(s_) == IF s_ = {} THEN 0 ELSE LET a_ == CHOOSE b_ \in s_ : TRUE IN F_(a_) + Over_(s_ \ {a_})
     IN Over_(S_)
+
+\* Whether Sum(S, F) fits w unsigned bits.
+TotalFits(S_, F_(_), w_) ==
+    LET RECURSIVE Over_(_, _)
+        Over_(s_, n_) ==
+            IF s_ = {} THEN TRUE
+            ELSE LET a_ == CHOOSE b_ \in s_ : TRUE
+                 IN IF SumFits(n_, F_(a_), w_) THEN Over_(s_ \ {a_}, n_ + F_(a_)) ELSE FALSE
+    IN Over_(S_, 0)
 
 \* A `for` loop over s: the state at its end, or before the item at position `at` that makes it leave.
 For(s_, a_, GoesOn_(_, _), F_(_, _)) ==

@@ -282,6 +282,8 @@ fn concat(left: &Term, right: &Term) -> Option<Term> {
     Some(match (left.view(), right.view()) {
         ((Head::Seq, one), (Head::Seq, other)) => Term::new(Head::Seq, [one, other].concat()),
         ((Head::Str(one), _), (Head::Str(other), _)) => Term::string(&format!("{one}{other}")),
+        ((Head::Str(text), _), _) if text.is_empty() => right.clone(),
+        (_, (Head::Str(text), _)) if text.is_empty() => left.clone(),
         ((Head::Seq, []), _) => right.clone(),
         (_, (Head::Seq, [])) => left.clone(),
         (_, (Head::Seq, [last])) => Term::call("Append", [left, last]),
@@ -424,6 +426,7 @@ fn call(operator: &str, args: &[Term]) -> Option<Term> {
             let keys = elements(keys)?;
             map(&entries.chunks(2).filter(|entry| !keys.contains(&entry[0])).collect::<Vec<_>>().concat())
         }
+        ("ToString", ..) => Term::string(&first.as_int()?.to_string()),
         ("Min", ..) => Term::int(numbers()?.into_iter().min()?),
         ("Max", ..) => Term::int(numbers()?.into_iter().max()?),
         ("BitAnd", ..) => Term::int(numbers()?.into_iter().reduce(|one, other| one & other)?),
