@@ -35,7 +35,7 @@ pub(crate) fn run(args: &Args) -> ExitCode {
                 .note(known)
                 .into());
         };
-        terminal::print(&render::explanation(project.locator.root(), finding));
+        terminal::print(&render::explanation(project.locator.root(), &report, finding));
         Ok(ExitCode::SUCCESS)
     })
 }

@@ -64,7 +64,8 @@ fn the_hook_stops_a_bad_commit_and_keeps_the_earlier_hook() {
     shell(&project, "touch refuse && git commit --allow-empty -m refused").exits(1);
     add_bug(project.remove("refuse"));
     shell(&project, "git commit -am bad").exits(1).says("a_key_for_each_renter");
-    assert_eq!(shell(&project, "git log --format=%s && git status --short").stdout.lines().count(), 2);
+    assert_eq!(shell(&project, "git log --format=%s").stdout, "good\n");
+    assert!(!project.root.join(FOLDER).join("tests").exists());
 
     // A linked worktree shares the hooks of its repository.
     shell(&project, "git config --unset core.hooksPath && git worktree add -q temp").exits(0);

@@ -104,6 +104,17 @@ fn a_derived_model_is_mutated_on_its_rust_lines() {
 }
 
 #[test]
+fn a_condition_is_needed_if_a_part_of_it_is() {
+    let choice = "if self.is_open && self.level < 2 { self.raise() } else { self.is_open = false }";
+    let guard = TANK.find("if /*").unwrap()..TANK.find("self.raise();").unwrap() + "self.raise();".len();
+    let project = Project::library(&TANK.replace(&TANK[guard], choice));
+    let result = mutate(&project, &["--ignore", "spare_is_empty"], 0);
+    assert!(mutants(&result).contains(&"8 self.is_open && self.level < 2 -> false: survived".to_owned()));
+    let guards = result["models"][0]["unneeded_guards"].as_array().unwrap();
+    assert_eq!(Vec::from_iter(guards.iter().map(|it| &it["text"])), ["self.is_open"]);
+}
+
+#[test]
 fn a_written_model_has_endless_and_erroneous_mutants() {
     let module = r"---- MODULE Tank ----
 EXTENDS Naturals

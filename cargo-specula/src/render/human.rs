@@ -18,7 +18,7 @@ pub(super) const RESET: &str = "\x1b[0m";
 
 pub(crate) fn report(root: &Path, report: &Report) -> String {
     let mut blocks = vec![list(words::NEWLY_ACCEPTED, words::new_acceptances(report).map(words::acceptance))];
-    blocks.extend(report.findings.iter().map(|found| finding(root, found)));
+    blocks.extend(report.findings.iter().map(|found| finding(root, report, found)));
     blocks.extend(report.problems.iter().map(|found| problem(root, found)));
     blocks.extend(report.models.iter().map(|it| model(report, it)));
     let unparsed = words::unparsed(report).map(|figures| ("model", &figures.model, words::figures(figures)));
@@ -128,15 +128,15 @@ fn heading(root: &Path, finding: &Finding) -> String {
     text
 }
 
-pub(super) fn finding(root: &Path, finding: &Finding) -> String {
+pub(super) fn finding(root: &Path, report: &Report, finding: &Finding) -> String {
     let explain = ("step by step", format!("cargo specula explain {}", finding.id));
     heading(root, finding)
         + &steps(&finding.steps, true)
-        + &footer(words::facts(finding).into_iter().chain([explain]))
+        + &footer(words::facts(report, finding).into_iter().chain([explain]))
 }
 
 /// Each step on its source line.
-pub(crate) fn explanation(root: &Path, finding: &Finding) -> String {
+pub(crate) fn explanation(root: &Path, report: &Report, finding: &Finding) -> String {
     let mut text = heading(root, finding);
     for (number, step) in (1..).zip(&finding.steps) {
         let label = if step.changes.is_empty() { "changes nothing that is recorded" } else { "" };
@@ -151,7 +151,7 @@ pub(crate) fn explanation(root: &Path, finding: &Finding) -> String {
             .iter()
             .for_each(|change| _ = writeln!(text, "        {}", printable(&change.to_string())));
     }
-    text + "\n" + &footer(words::facts(finding).into_iter())
+    text + "\n" + &footer(words::facts(report, finding).into_iter())
 }
 
 fn footer(lines: impl Iterator<Item = (&'static str, String)>) -> String {

@@ -55,10 +55,7 @@ fn message(text: &str) -> Value {
 
 fn rule(view: &View<'_>, id: &str, notices: &[Notice<'_>]) -> Value {
     let finding = notices.iter().find(|notice| notice.rule == id).and_then(|notice| notice.finding);
-    let statement = finding.and_then(|finding| {
-        let model = view.report.models.iter().find(|model| model.has_finding(finding))?;
-        words::described(model, &finding.property)?.statement.as_deref()
-    });
+    let statement = finding.and_then(|finding| words::statement(view.report, finding));
     let short = finding.map_or_else(
         || id.replace('-', " "),
         |finding| format!("{} must hold in {}", finding.property, finding.model),
@@ -84,9 +81,10 @@ fn result(view: &View<'_>, notice: &Notice<'_>, has_baseline: bool) -> Value {
     let manifest = Location { file: "Cargo.toml".to_owned(), line: 1, range: None };
     let location = notice.location.and_then(|at| place(view, at)).or_else(|| place(view, &manifest));
     let rest = match notice.finding {
-        Some(finding) => {
-            words::facts(finding).iter().map(|(name, fact)| format!("\n{name}: {fact}")).collect()
-        }
+        Some(finding) => words::facts(view.report, finding)
+            .iter()
+            .map(|(name, fact)| format!("\n{name}: {fact}"))
+            .collect(),
         None => format!("\n{}", notice.detail),
     };
     let mut result = json!({

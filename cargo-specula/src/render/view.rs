@@ -103,7 +103,7 @@ impl<'a> View<'a> {
             rule: format!("{}/{}", finding.model, finding.property),
             title: format!("{age}{}: {}", words::word(finding.status), finding.message),
             location: Some(&finding.location),
-            detail: text::unstyled(&human::finding(self.root, finding)),
+            detail: text::unstyled(&human::finding(self.root, self.report, finding)),
             finding: Some(finding),
         }
     }

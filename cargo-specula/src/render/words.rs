@@ -53,8 +53,13 @@ pub(super) fn age(finding: &Finding) -> Option<&'static str> {
     finding.is_new.map(|is_new| if is_new { "new" } else { "old" })
 }
 
+pub(super) fn statement<'r>(report: &'r Report, finding: &Finding) -> Option<&'r str> {
+    let mut models = report.models.iter().filter(|model| model.has_finding(finding));
+    models.find_map(|model| described(model, &finding.property)?.statement.as_deref())
+}
+
 /// What is known of a finding beyond its steps, by name.
-pub(super) fn facts(finding: &Finding) -> Vec<(&'static str, String)> {
+pub(super) fn facts(report: &Report, finding: &Finding) -> Vec<(&'static str, String)> {
     let needs = finding.level.as_deref().map(|level| match level {
         "calls" => "only calls of the public API",
         "order" => "a certain order of calls among threads or tasks",
@@ -65,6 +70,7 @@ pub(super) fn facts(finding: &Finding) -> Vec<(&'static str, String)> {
     let seen = finding.consequence.clone().filter(|seen| !seen.starts_with(cause));
     let since = |is_new| if is_new { "the base does not have it" } else { "the base has it too" };
     let mut facts = Vec::from_iter(age(finding).zip(finding.is_new.map(since).map(str::to_owned)));
+    facts.extend(statement(report, finding).map(|text| ("must hold", text.to_owned())));
     facts.extend(finding.scenario.clone().map(|name| ("found by scenario", name)));
     facts.extend(needs.map(|needs| ("needs", needs.to_owned())));
     facts.extend(seen.map(|seen| ("a caller then sees", seen)));

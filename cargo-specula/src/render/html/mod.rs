@@ -135,32 +135,25 @@ impl Page<'_> {
     fn finding(&mut self, finding: &Finding) {
         let (report, tone) = (self.view.report, tone(finding.verdict()).replace("good", "calm"));
         let age = words::age(finding).map(|age| badge(if age == "new" { "bad" } else { "calm" }, age));
-        let model = report.models.iter().find(|model| model.has_finding(finding));
-        let described = model.and_then(|model| words::described(model, &finding.property));
-        let statement =
-            described.and_then(|it| it.statement.as_deref()).map(|it| format!("<p>{}</p>", message(it)));
         let place = self.sources.link(&finding.location);
         let start: Vec<_> =
             finding.start.iter().map(|Binding { name, value }| format!("{name} = {value}")).collect();
         let end = format!("{} is violated", finding.property);
         let diagram = diagram::render(&mut self.sources, &finding.model, &start, &finding.steps, &end);
-        let accepted = report.acceptances.iter().filter(|acceptance| acceptance.id == finding.id);
-        let reasons = accepted.map(|acceptance| ("accepted because", message(&acceptance.reason)));
-        let facts = words::facts(finding).into_iter().map(|(name, fact)| match name {
+        let facts = words::facts(report, finding).into_iter().map(|(name, fact)| match name {
             "test" | "reproduce" => (name, code(&fact)),
             _ => (name, message(&fact)),
         });
         let explain = ("step by step", code(&format!("cargo specula explain {}", finding.id)));
         _ = writeln!(
             self.html,
-            "<article class=\"card {tone}\"><h3>{}{}{}</h3>{}<p class=\"dim\">model {} · {place} · {}</p>{diagram}{}</article>",
+            "<article class=\"card {tone}\"><h3>{}{}{}</h3><p class=\"dim\">model {} · {place} · {}</p>{diagram}{}</article>",
             badge(&tone, &words::word(finding.status)),
             age.unwrap_or_default(),
             message(&finding.message),
-            statement.unwrap_or_default(),
             markup(&finding.model),
             words::counted(finding.steps.len(), "step"),
-            definitions(reasons.chain(facts).chain([explain]))
+            definitions(facts.chain([explain]))
         );
     }
 

@@ -109,7 +109,7 @@ impl<'a> Bench<'a> {
         properties
     }
 
-    /// In the order of the source.
+    /// By action, in the order of the source.
     pub(super) fn candidates(&self, index: &Index, not_covered: &mut Vec<String>) -> Vec<Candidate> {
         let (locator, name) = (&self.package.project.locator, &self.subject.name);
         let derived: Vec<_> = self.baselines.iter().filter_map(|it| it.loaded.derived.as_ref()).collect();
@@ -131,6 +131,8 @@ impl<'a> Bench<'a> {
         all.sort_by_key(|Candidate { location: at, .. }| {
             (at.file.clone(), at.line, at.range.map(|it| it.column))
         });
+        let actions: Vec<_> = all.iter().map(|candidate| candidate.action.clone()).collect();
+        all.sort_by_cached_key(|candidate| actions.iter().position(|action| *action == candidate.action));
         shared.sort();
         shared.dedup();
         if !shared.is_empty() {

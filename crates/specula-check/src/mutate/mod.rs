@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use specula_trace::same_name;
 
 use crate::report::{
-    Fallible, Fate, Guard, Mutant, MutantKind, MutatedModel, Mutation, Problem, SCHEMA, Verdict,
+    Fallible, Fate, Guard, Location, Mutant, MutantKind, MutatedModel, Mutation, Problem, SCHEMA, Verdict,
 };
 use crate::{Options, Package, Project, Subject, files, process, sources};
 use candidates::{Bench, Candidate};
@@ -186,17 +186,24 @@ fn mutant(candidate: &Candidate, trial: &Trial, shown: impl Fn(&String) -> Strin
     }
 }
 
-/// A condition that picks one of two branches is dropped both ways, and is needed if either breaks something.
+/// A condition that picks one of two branches is dropped both ways, and is needed if either way, or
+/// dropping a part of it, breaks something.
 fn unneeded_guards(mutants: &[Mutant]) -> Vec<Guard> {
     let dropped = || mutants.iter().filter(|mutant| mutant.kind == MutantKind::DropGuard);
     let mut guards = Vec::new();
     for Mutant { action, original, location, .. } in dropped() {
         let guard = Guard { action: action.clone(), text: original.clone(), location: location.clone() };
         let is_needless =
-            dropped().all(|other| other.location != *location || other.outcome == Fate::Survived);
+            dropped().all(|other| !lies_within(&other.location, location) || other.outcome == Fate::Survived);
         guards.extend((is_needless && !guards.contains(&guard)).then_some(guard));
     }
     guards
+}
+
+fn lies_within(inner: &Location, outer: &Location) -> bool {
+    let ends = |at: &Location| at.range.map(|it| ((at.line, it.column), (it.end_line, it.end_column)));
+    inner.file == outer.file
+        && ends(inner).zip(ends(outer)).is_some_and(|(inner, outer)| outer.0 <= inner.0 && inner.1 <= outer.1)
 }
 
 /// An undecided mutant might have been the one that is missing.
