@@ -161,7 +161,7 @@ impl Gate {{
     #[specula::invariant]
     fn has_room(&self) -> bool {{ self.inside < 3 }}
 }}",
-        ODD.replace('{', "{{").replace('}', "}}")
+        ODD.replace('\0', "").replace('{', "{{").replace('}', "}}")
     );
     let project = Project::library("");
     let manifest = project.read("Cargo.toml");
