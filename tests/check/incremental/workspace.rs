@@ -168,7 +168,7 @@ pub(super) fn redone(report: &Value) -> Vec<&str> {
 }
 
 pub(super) fn without_cached(mut report: Value) -> Value {
-    report["models"].as_array_mut().unwrap().iter_mut().for_each(|model| model["cached"] = Value::Null);
+    report["models"].as_array_mut().unwrap().iter_mut().for_each(|model| model["cached"] = false.into());
     report
 }
 

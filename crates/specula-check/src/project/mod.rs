@@ -1,5 +1,6 @@
 //! The Cargo workspace and the packages to check in it.
 
+mod agent;
 mod config;
 mod locate;
 mod model_config;
@@ -9,6 +10,7 @@ mod settings;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub use agent::*;
 use cargo_metadata::{Metadata, MetadataCommand};
 pub(crate) use config::closest;
 pub use locate::Locator;

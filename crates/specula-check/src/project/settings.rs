@@ -4,7 +4,7 @@ use std::num::NonZero;
 
 use serde::Deserialize;
 
-use super::Profiles;
+use super::{AgentSettings, Profiles};
 
 /// `specula/specula.toml`. Times are in seconds.
 #[derive(Clone, Debug, Deserialize)]
@@ -35,6 +35,7 @@ pub struct Settings {
     /// Further files and folders, from the package's own, and variables on which its tests depend.
     pub inputs: Vec<std::path::PathBuf>,
     pub env: Vec<String>,
+    pub agent: AgentSettings,
 }
 
 impl Default for Settings {
@@ -56,6 +57,7 @@ impl Default for Settings {
             cache: true,
             inputs: Vec::new(),
             env: Vec::new(),
+            agent: AgentSettings::default(),
         }
     }
 }
