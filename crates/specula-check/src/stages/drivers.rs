@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use specula_source::index::Role;
 use specula_trace::job::{Answer, JOB_VARIABLE, Job, Plan, Trouble, TroubleKind};
 use specula_trace::{FORMAT_VERSION, Wire};
 
@@ -26,12 +25,6 @@ pub(super) enum Source {
     /// The position of its function in the index.
     Declared(usize),
     Generated(Generated),
-}
-
-pub(super) fn run_declared(context: &Context<'_>, report: &mut Report) -> Fallible<Vec<Driver>> {
-    let functions = context.index.functions.iter().enumerate();
-    let declared = functions.filter(|(_, function)| matches!(function.role, Role::Driver));
-    declared.map(|(at, _)| run_one(context, at, report)).collect()
 }
 
 /// `at` is the position of the driver's function in the index.
