@@ -118,7 +118,7 @@ impl Subject {
         let (spec, config) = loader.load_model(root, &cfg).map_err(|error| {
             let problems =
                 error.diagnostics.iter().map(|diagnostic| locator.diagnostic(&error.sources, diagnostic));
-            problems.collect::<Vec<_>>()
+            crate::report::unparsed(&derived.label, problems.collect())
         })?;
         let actions = derived.steps.iter().filter_map(|step| spec.lookup(&step.operator)).collect();
         let sources = spec.sources.clone();
