@@ -275,13 +275,15 @@ pub(super) fn require_exercised(
             help,
         );
     }
-    let mut reported = BTreeSet::new();
+    let idle_turns =
+        case.loaded.derived.iter().flat_map(|derived| &derived.steps).filter(|step| step.is_idle_turn());
+    let mut reported: BTreeSet<&str> = idle_turns.map(|step| step.operator.as_str()).collect();
     for action in case
         .loaded
         .model
         .actions()
         .iter()
-        .filter(|action| !only_stutters(case, action) && reported.insert(&action.name))
+        .filter(|action| !only_stutters(case, action) && reported.insert(&*action.name))
     {
         let sites = || {
             outcome.coverage.iter().filter(|site| site.kind == SiteKind::Action && site.name == action.name)

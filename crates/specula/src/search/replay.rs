@@ -116,6 +116,8 @@ struct Progress {
     unseen: usize,
     /// The last move, and how often it has been made again since.
     streak: (u64, usize),
+    /// The last move, if it was an actor's and had no event.
+    idle: u64,
     /// What each mover has done. Moves that the model does not see are taken to commute if they end in the
     /// same state, so their orders are explored once.
     history: BTreeMap<String, BTreeSet<u64>>,
@@ -212,7 +214,12 @@ impl Search {
         let (steps, mover) = (self.run.steps, &turn.step.mover);
         let done = self.run.history.entry(mover.clone()).or_default();
         let events: Vec<_> = turn.step.events.iter().map(Event::to_string).collect();
-        let made = hash_of((mover, if turn.by_actor { done.len() } else { steps }, &turn.step.picks, events));
+        // A turn that no trace shows may use a channel, so it matters where it falls, and after which other.
+        let place =
+            (self.plan.by_moves && turn.by_actor && events.is_empty()).then_some((steps, self.run.idle));
+        let count = if turn.by_actor { done.len() } else { steps };
+        let made = hash_of((mover, count, &turn.step.picks, events, place));
+        self.run.idle = if place.is_some() { made } else { 0 };
         done.insert(made);
 
         let is_unseen = !has_advanced && !turn.by_actor && !mover.is_empty();
