@@ -15,6 +15,7 @@ mod partial_traces;
 mod paths;
 mod raft;
 mod ring;
+mod scenarios;
 mod strength;
 mod trace_tools;
 mod two_phase_commit;
