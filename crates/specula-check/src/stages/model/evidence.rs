@@ -44,11 +44,10 @@ struct Exhibit<'e> {
 
 /// A URL, a DOI or a title is not.
 fn is_path(document: &str) -> bool {
-    let path = Path::new(document);
-    let has_extension =
-        path.extension().is_some_and(|end| end.as_encoded_bytes().iter().all(u8::is_ascii_alphabetic));
-    let has_folder = document.contains('/') && !document.contains(char::is_whitespace);
-    !document.contains(':') && (has_extension || has_folder)
+    let extension = Path::new(document).extension().unwrap_or_default().as_encoded_bytes();
+    let has_extension = !extension.is_empty() && extension.iter().all(u8::is_ascii_alphabetic);
+    let signs = [has_extension, document.contains('/'), !document.contains(char::is_whitespace)];
+    !document.contains(':') && signs.into_iter().filter(|sign| *sign).count() >= 2
 }
 
 fn words(text: &str) -> String {
