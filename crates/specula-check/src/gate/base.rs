@@ -84,7 +84,9 @@ impl<'a> Base<'a> {
             let is_member =
                 |folder: &Path| members.iter().any(|it| it.manifest_path == folder.join(MANIFEST));
             let home = file.ancestors().skip(1).find(|folder| folder.join(MANIFEST).exists());
-            file == root.join(MANIFEST) || home.is_none_or(|home| home == root && !is_member(home))
+            let is_module = file.extension().is_some_and(|end| end == "rs" || end == "tla");
+            file == root.join(MANIFEST)
+                || (is_module && home.is_none_or(|home| home == root && !is_member(home)))
         };
         self.changed_files().any(|file| file.starts_with(package.directory()) || is_stray(file))
             || !self.changed_below(package).is_empty()

@@ -29,7 +29,9 @@ pub(super) fn compare(
     }));
     // A search that was cut short says nothing of a model's size, and what is known to check less is reported once.
     let is_cut = report.problems.iter().any(|it| it.verdict != Verdict::Weak);
-    for model in review.models(report).into_iter().filter(|_| !is_cut && review.pending().is_empty()) {
+    let is_explained = review.weakenings.iter().any(|it| it.may_shrink);
+    let waits = review.pending().iter().any(|it| it.may_shrink);
+    for model in review.models(report).into_iter().filter(|_| !is_cut && !waits) {
         let recorded = |lock: &Option<super::lock::Lock>| {
             lock.as_ref().filter(|_| options.profile == Profile::Pr)?.models.get(&model.name).cloned()
         };
@@ -38,11 +40,11 @@ pub(super) fn compare(
             continue;
         }
         // Accepting a weakening has recorded the size that came with it.
-        let (record, comparison) =
-            if review.weakenings.is_empty() { (&before, comparison) } else { (&now, None) };
+        let (record, comparison) = if is_explained { (&now, None) } else { (&before, comparison) };
         found.extend(shrunk(model, record.as_ref(), comparison, percent));
-        found
-            .extend(record.as_ref().and_then(|record| fewer_invariants(model, record, comparison.is_some())));
+        if comparison.is_none() && review.weakenings.is_empty() {
+            found.extend(record.as_ref().and_then(|record| fewer_invariants(model, record)));
+        }
         if let Some(before) = before.filter(|it| it.passed && review.lock.is_some()) {
             let kept = now.filter(|it| it.passed).map_or(0, |it| it.states);
             if kept * 100 < before.states.min(model.distinct_states) * percent {
@@ -79,14 +81,14 @@ fn shrunk(
 }
 
 /// What an earlier commit took away shows only in the lock. A name alone may have changed for the better.
-fn fewer_invariants(model: &ModelSummary, record: &Measured, has_source: bool) -> Option<Weakening> {
+fn fewer_invariants(model: &ModelSummary, record: &Measured) -> Option<Weakening> {
     // A derived model has these two only while its code could panic or wait.
     let own = |all: &[String]| {
         Vec::from_iter(all.iter().filter(|it| !["NoPanic", "NoDeadlock"].contains(&it.as_str())).cloned())
     };
     let (before, now) = (own(&record.invariants), own(&model.properties));
     let gone: Vec<_> = before.iter().filter(|it| !now.contains(it)).map(|it| format!("`{it}`")).collect();
-    (!has_source && now.len() < before.len()).then(|| {
+    (now.len() < before.len()).then(|| {
         let what = format!("the list of invariants of `{}`", model.name);
         Weakening::new(
             what,
@@ -95,6 +97,11 @@ fn fewer_invariants(model: &ModelSummary, record: &Measured, has_source: bool) -
             now.join(", "),
         )
     })
+}
+
+/// Whether the model, once it is the base, would be weaker than its record.
+pub(super) fn is_behind(model: &ModelSummary, record: &Measured, percent: u64) -> bool {
+    shrunk(model, Some(record), None, percent).or_else(|| fewer_invariants(model, record)).is_some()
 }
 
 /// The actions whose runs take fewer paths, or none, beside the lock.

@@ -101,13 +101,13 @@ fn apply(review: &Review<'_>, project: &Project, options: &Options<'_>, report: 
                 repro.command.replacen("cargo test", &format!("{UNACCEPTED_VARIABLE}=1 cargo test"), 1);
         }
     }
-    remarks.extend(remarks_on_lock(review, options, report));
+    remarks.extend(remarks_on_lock(review, options, report, &flags));
     remarks.into_iter().for_each(|remark| report.uncovered(remark));
 }
 
-fn remarks_on_lock(review: &Review<'_>, options: &Options<'_>, report: &Report) -> Vec<String> {
+fn remarks_on_lock(review: &Review<'_>, options: &Options<'_>, report: &Report, flags: &str) -> Vec<String> {
     let models = review.models(report);
-    let Some(Lock { models: recorded, .. }) = &review.lock else {
+    let Some(Lock { models: recorded, min_states_percent, .. }) = &review.lock else {
         let advice = "no specula.lock records what is checked: `cargo specula accept` writes one, to commit";
         return Vec::from_iter((!models.is_empty() && review.old_lock.is_none()).then(|| advice.to_owned()));
     };
@@ -119,8 +119,14 @@ fn remarks_on_lock(review: &Review<'_>, options: &Options<'_>, report: &Report) 
         .collect();
     let is_comparable = |it: &&&_| options.profile == Profile::Pr && measures::has_passed(review, report, it);
     for model in models.iter().filter(is_comparable) {
-        remarks
-            .extend(recorded.get(&model.name).into_iter().flat_map(|it| measures::lost_coverage(model, it)));
+        let Some(record) = recorded.get(&model.name) else { continue };
+        remarks.extend(measures::lost_coverage(model, record));
+        if review.pending().is_empty() && measures::is_behind(model, record, *min_states_percent) {
+            remarks.push(format!(
+                "the lock records more for `{}` than it now has: run `cargo specula accept{flags}` before you merge",
+                model.name
+            ));
+        }
     }
     remarks
 }

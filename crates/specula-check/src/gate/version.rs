@@ -44,12 +44,27 @@ pub(super) fn members_below<'a>(package: &Package<'a>) -> Vec<Package<'a>> {
     found
 }
 
+/// Those of a test build: the selection's, and those that the selected packages ask of this one.
+fn features(package: &Package<'_>) -> Vec<String> {
+    let (mut on, selected) = (package.features(), package.project.packages().unwrap_or_default());
+    let dependencies = selected.iter().flat_map(|it| &it.cargo.dependencies);
+    let uses = dependencies.filter(|it| it.path.as_ref().is_some_and(|path| path == package.directory()));
+    let mut wanted: Vec<&str> = uses.flat_map(|it| &it.features).map(String::as_str).collect();
+    while let Some(name) = wanted.pop() {
+        if let Some(implied) = package.cargo.features.get(name).filter(|_| on.iter().all(|it| it != name)) {
+            on.push(name.to_owned());
+            wanted.extend(implied.iter().filter_map(|feature| feature.split('/').next()));
+        }
+    }
+    on
+}
+
 impl<'a> Version<'a> {
     /// Of its dependencies, only those in `changed` are read.
     pub(super) fn read(package: &'a Package<'a>, changed: &BTreeSet<String>) -> Fallible<Version<'a>> {
-        let index = package.index(&package.features())?;
+        let index = package.index(&features(package))?;
         let below = members_below(package).into_iter().filter(|member| changed.contains(member.name()));
-        let dependencies = below.filter_map(|member| member.index(&member.features()).ok()).collect();
+        let dependencies = below.filter_map(|member| member.index(&features(&member)).ok()).collect();
         let subjects = Subject::discover(package, &index)?;
         let load = |subject: &Subject| subject.written().map_or(Ok(None), |_| subject.load(package, &index));
         let written = subjects.iter().map(load).collect::<Fallible<_>>()?;

@@ -20,6 +20,8 @@ pub(super) struct Weakening {
     pub(super) message: String,
     pub(super) location: Option<Location>,
     pub(super) notes: Vec<String>,
+    /// It can be why a model has fewer states.
+    pub(super) may_shrink: bool,
 }
 
 impl Weakening {
@@ -32,7 +34,7 @@ impl Weakening {
     ) -> Weakening {
         let what = what.into();
         let (message, from, to) = (format!("{what} {how}"), from.to_string(), to.to_string());
-        Weakening { what, from, to, message, location: None, notes: Vec::new() }
+        Weakening { what, from, to, message, location: None, notes: Vec::new(), may_shrink: false }
     }
 
     /// `None` if logic shows that nothing is lost.
@@ -64,7 +66,9 @@ impl Weakening {
         let location = loss.new.and_then(|fact| fact.location.clone());
         let was = loss.old.and_then(|fact| fact.location.as_ref()).filter(|_| location.is_none());
         let notes = note.into_iter().chain(was.map(|place| format!("the base has it at {place}"))).collect();
-        Some(Weakening { location, notes, ..Weakening::new(what, how, from, shown(loss.new)) })
+        let may_shrink =
+            !["invariant ", "property ", "runs ", "samples "].iter().any(|it| loss.name.starts_with(it));
+        Some(Weakening { location, notes, may_shrink, ..Weakening::new(what, how, from, shown(loss.new)) })
     }
 
     /// It starts with the first name in it, and ends with a digest of the change.

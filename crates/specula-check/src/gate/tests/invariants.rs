@@ -73,4 +73,6 @@ fn features_and_other_members_count() {
     workspace.expect(&[("Cargo.toml", "default = [\"strict\"]", "")], &["`Quota::stays_small` is gone"]);
     workspace.expect(&[("rules/src/lib.rs", "==", ">=")], &["`Quota::counts_its_holders` changed"]);
     workspace.expect(&[("rules/src/lib.rs", "{ 1 }", "{ 2 }")], &[]);
+    let in_tests = "[dev-dependencies]\ndemo = { path = \".\", features = [\"strict\"] }\n[features]";
+    workspace.expect(&[("Cargo.toml", "[features]\ndefault = [\"strict\"]", in_tests)], &[]);
 }
