@@ -93,7 +93,8 @@ impl AgentSettings {
         let own = self.stages.get(&stage).cloned().unwrap_or_default();
         let mut settings = self.clone();
         if own.name.is_some_and(|name| Some(name) != self.name) {
-            (settings.name, settings.model, settings.args, settings.price) = (own.name, None, Vec::new(), None);
+            (settings.name, settings.model, settings.args, settings.price) =
+                (own.name, None, Vec::new(), None);
         }
         settings.model = own.model.or(settings.model);
         settings.command = own.command.unwrap_or(settings.command);
