@@ -22,11 +22,15 @@ pub(crate) fn report(root: &Path, report: &Report) -> String {
     blocks.extend(report.problems.iter().map(|found| problem(root, found)));
     blocks.extend(report.models.iter().map(|it| model(report, it)));
     let unparsed = words::unparsed(report).map(|figures| ("model", &figures.model, words::figures(figures)));
-    let skipped = report.scope.skipped.iter().map(|name| ("package", name, words::SKIPPED.to_owned()));
+    let skipped =
+        report.scope.skipped.iter().map(|name| {
+            (if name.contains('/') { "model" } else { "package" }, name, words::SKIPPED.to_owned())
+        });
     let line =
         |(kind, name, text): (_, &String, _)| format!("{BOLD}{kind} {}{RESET}: {text}\n", printable(name));
     blocks.push(unparsed.chain(skipped).map(line).collect());
     blocks.push(list("accepted earlier", words::old_acceptances(report).map(words::acceptance)));
+    blocks.push(list("not cached", report.scope.uncached.iter().cloned()));
     let scope = words::scope(report).join(", ");
     let scope = if scope.is_empty() { scope } else { format!(" ({})", printable(&scope)) };
     let gaps = list("not covered", report.not_covered.iter().cloned());

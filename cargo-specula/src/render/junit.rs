@@ -66,6 +66,7 @@ pub(super) fn render(view: &View<'_>) -> String {
     cases.extend(report.scope.skipped.iter().map(|name| Case::skipped(name, words::SKIPPED)));
     cases.extend(words::old_acceptances(report).map(|it| Case::skipped(&it.id, words::acceptance(it))));
     let gaps = report.not_covered.iter().map(|text| format!("not covered: {text}"));
+    let gaps = report.scope.uncached.iter().map(|text| format!("not cached: {text}")).chain(gaps);
     let lines: Vec<_> =
         [words::verdict(report)].into_iter().chain(words::scope(report)).chain(gaps).collect();
     cases.push(Case::passed("scope", lines.join("\n")));

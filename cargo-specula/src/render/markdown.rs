@@ -49,6 +49,7 @@ pub(super) fn render(view: &View<'_>) -> String {
     list(&mut page, "Scenarios", scenarios);
     let skipped = report.scope.skipped.iter().map(|name| format!("{}: {}", prose(name), words::SKIPPED));
     list(&mut page, "Skipped", skipped);
+    list(&mut page, "Not cached", report.scope.uncached.iter().map(|text| message(text)));
     list(&mut page, "Accepted earlier", words::old_acceptances(report).map(acceptance));
     let bounds = report.models.iter().filter(|model| !model.bounds.is_empty());
     list(

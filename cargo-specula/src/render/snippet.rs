@@ -18,15 +18,12 @@ pub(super) fn diagnostic(
     let mut files: Vec<(&str, Option<String>)> = Vec::new();
     for (location, _) in marks {
         if !files.iter().any(|(known, _)| *known == location.file) {
-            let bytes = std::fs::read(root.join(&location.file)).ok();
-            files.push((
-                &location.file,
-                bytes.map(|bytes| String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned()),
-            ));
+            let text = specula_check::sources::read(&root.join(&location.file));
+            files.push((&location.file, text.map(|text| printable(&text.replace("\r\n", "\n")))));
         }
     }
-    let title = level.primary_title(title);
-    let mut group = Group::with_title(if let Some(id) = id { title.id(id) } else { title });
+    let title = level.primary_title(printable(title));
+    let mut group = Group::with_title(if let Some(id) = id { title.id(printable(id)) } else { title });
     for (file, text) in &files {
         let own = || marks.iter().enumerate().filter(|(_, (location, _))| location.file == *file);
         let annotations: Vec<_> = own()

@@ -40,6 +40,7 @@ pub(super) fn render(view: &View<'_>) -> String {
             report.scope.skipped.iter().map(|name| format!("{name}: {}", words::SKIPPED)).collect(),
         ),
         ("accepted", "Accepted earlier", words::old_acceptances(report).map(words::acceptance).collect()),
+        ("not-cached", "Not cached", report.scope.uncached.clone()),
         ("not-covered", "Not covered", report.not_covered.clone()),
     ];
     for (anchor, heading, items) in lists {
