@@ -3,9 +3,10 @@
 use std::rc::Rc;
 
 use super::explore::{Explored, Work};
-use super::{Code, Condition, Flow, Jump, Machine, Sink, Stop, Value, boolean, unit};
+use super::{Code, Condition, Flow, Jump, Machine, Sink, Step, Stop, Value, boolean, unit};
 use crate::program::address;
 use crate::term::{Binder, Head, Level, Term, level_above};
+use crate::types::Kind;
 
 impl<'a> Machine<'a> {
     /// Why paths through `work` stop, or `None` if one of them changes something.
@@ -82,6 +83,19 @@ impl<'a> Machine<'a> {
             .into_iter()
             .find(|keys| level_above([*keys]) <= level && self.picked_order(keys).is_none())
             .cloned()
+    }
+
+    /// The items of a range such as `'a'..='c'`.
+    pub(super) fn letters(&self, range: &Value<'a>) -> Option<Value<'a>> {
+        self.adt_of(&self.type_of(range)).filter(|adt| adt.is_library("Range"))?;
+        let parts = self.fields(range);
+        let end = |at: usize| {
+            self.encode(&self.project(&parts[at], &Step::Part(1, 0))).ok()?.as_str()?.chars().next()
+        };
+        let (first, limit, is_closed) = (end(0)?, end(1)?, self.encode(&parts[2]).ok()?.as_bool()?);
+        let letters = (first..limit).chain((is_closed && first <= limit).then_some(limit));
+        let letters = letters.map(|letter| Value::Data(Term::string(&letter.to_string()), Kind::Char.ty()));
+        Some(Value::Parts(Kind::Vec.of([Kind::Char.ty()]), 0, letters.collect()))
     }
 
     /// Whether it is a range such as `1..`.

@@ -12,7 +12,9 @@ Remainder(a_, b_) == a_ - b_ * Quotient(a_, b_)
 MaxUnsigned(w_) == (2^(w_ - 1) - 1) + 2^(w_ - 1)
 
 \* Whether a + b fits w unsigned bits. Small numbers never meet the limit, so 32-bit checkers can run this.
-SumFits(a_, b_, w_) == IF a_ <= 2147483647 - b_ THEN TRUE ELSE a_ <= MaxUnsigned(w_) - b_
+SumFits(a_, b_, w_) ==
+    IF b_ <= 2147483647 /\ a_ <= 2147483647 - b_ THEN TRUE
+    ELSE b_ <= MaxUnsigned(w_) /\ a_ <= MaxUnsigned(w_) - b_
 
 \* Whether a * b fits w unsigned bits.
 ProductFits(a_, b_, w_) ==
