@@ -226,3 +226,36 @@ fn bank(d: &mut specula::Driver) {
     })
     .may_stop();
 }
+
+/// Its action, and a function of another crate, are written in TLA+.
+#[specula::state]
+#[derive(Default)]
+pub struct Odometer {
+    turns: u8,
+    checksum: u8,
+}
+
+impl Odometer {
+    #[specula::action]
+    pub fn turn(&mut self, by: u8) -> bool {
+        self.turns = ((f32::from(self.turns) + f32::from(by)) % 4.0) as u8;
+        self.turns == 0
+    }
+
+    #[specula::action]
+    pub fn seal(&mut self) {
+        self.checksum = std::hint::black_box(self.turns) + u8::from(!MENDED);
+    }
+
+    #[specula::invariant]
+    fn the_checksum_is_a_position(&self) -> bool {
+        self.checksum < 4
+    }
+}
+
+#[specula::driver]
+fn odometer(d: &mut specula::Driver) {
+    let odometer = d.owned(Odometer::default());
+    d.call("turn", || _ = odometer.get().turn(specula::pick("by", 1..3)));
+    d.call("seal", || odometer.get().seal());
+}

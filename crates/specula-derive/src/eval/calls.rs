@@ -259,6 +259,13 @@ impl<'a> Machine<'a> {
             let through =
                 ["deref_mut", "deref"].into_iter().find(|deref| self.user_member(&ty, deref).is_some());
             let Some(deref) = through else {
+                // A `Pin` is what it points to.
+                if ["get_mut", "get_ref"].contains(&name)
+                    && args.is_empty()
+                    && self.adt_of(&ty).is_some_and(|adt| adt.scope != LIBRARY_SCOPE)
+                {
+                    return Ok(Value::Ref(place));
+                }
                 return self.hole(format!("`{name}` is not supported for {}", self.describe(&ty)));
             };
             let target = self.call_member(&ty, deref, vec![Value::Ref(place)])?;

@@ -191,7 +191,7 @@ impl<'a> Machine<'a> {
         if !self.is_owning(&value) || (self.frame.copies_items && self.holds_droppable(&value)) {
             return Ok(value);
         }
-        // Only the library takes an item out of its collection, and it then puts another there.
+        // Only the library takes an item out of its collection, and through a reference it puts another there.
         let real = self.real(place);
         let is_in_data = |at: usize| {
             let whole = || self.read(&Place { slot: real.slot, path: real.path[..at].to_vec() });
@@ -199,6 +199,8 @@ impl<'a> Machine<'a> {
         };
         if !(0..real.path.len()).any(is_in_data) {
             self.write(place, Value::Gone)?;
+        } else if self.frame.names.slots().any(|own| own == real.slot) && self.holds_droppable(&value) {
+            return self.hole("this is not supported for items that have a destructor");
         }
         Ok(value)
     }

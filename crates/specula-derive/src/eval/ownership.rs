@@ -64,7 +64,7 @@ impl<'a> Code<'a> {
 
 impl<'a> Machine<'a> {
     /// Whether dropping a value of the type runs any code.
-    pub(super) fn needs_drop(&self, ty: &Ty) -> bool {
+    pub(crate) fn needs_drop(&self, ty: &Ty) -> bool {
         let ty = self.types.shallow(ty);
         if !self.has_destructors || matches!(ty, Ty::Open(_) | Ty::Of(Kind::Bool | Kind::Int(_), _)) {
             return false;
@@ -298,7 +298,14 @@ impl<'a> Machine<'a> {
 
     /// The closure or future as one that outlives the set-up. It cannot borrow a local then, so it has moved it.
     pub(super) fn owning(&mut self, value: &Value<'a>) -> Flow<'a> {
-        let Value::Code(code) = value else { return Ok(value.clone()) };
+        let code = match value {
+            Value::Code(code) => code,
+            Value::Parts(ty, variant, parts) if value.refers() => {
+                let parts = parts.iter().map(|part| self.owning(part)).collect::<Flow<'a, _>>()?;
+                return Ok(Value::Parts(ty.clone(), *variant, parts));
+            }
+            _ => return Ok(value.clone()),
+        };
         let Some(frame) = code.frame().filter(|frame| frame.captured.is_empty()) else {
             return Ok(value.clone());
         };

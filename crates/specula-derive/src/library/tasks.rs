@@ -65,12 +65,6 @@ const fn await_wake_up() {
     driver.polling.add_item(specula_actor());
 }
 
-// A `Pin` is what it points to.
-impl Any {
-    const fn get_mut(&mut self) -> _ { self }
-    const fn get_ref(&self) -> _ { self }
-}
-
 impl<T> Poll<T> {
     fn map<U>(self, change: _) -> Poll<U> { match self { Poll::Ready(value) => Poll::Ready(change(value)), Poll::Pending => Poll::Pending } }
 }

@@ -1,5 +1,8 @@
 // Tokio's `Semaphore`, `Mutex` and `Notify`. A task stands for its future in their queues.
 
+const fn tokio_spawn(future: _) { tokio_task_spawn(future) }
+const fn tokio_task_spawn(_future: _) { native::hole("a spawned task is not derived; give its future to the driver's `task`") }
+
 struct Yielding(bool);
 
 const fn tokio_task_yield_now() -> Yielding { Yielding(false) }

@@ -496,6 +496,13 @@ impl<'a> Fields<'_, 'a> {
             {
                 return value.clone();
             }
+            // What is done to these wakes others, or matters to the other end of a channel.
+            Projection::Skip
+                if !matches!(value, Value::Opaque(..))
+                    && reaches_others(machine, &machine.type_of(value)) =>
+            {
+                return value.clone();
+            }
             Projection::Skip => {
                 let what = format!("the field `{name}`, whose value the model cannot hold").into();
                 return Value::Opaque(machine.type_of(value), Mystery { what, skipped: Some(name.into()) });
@@ -507,6 +514,12 @@ impl<'a> Fields<'_, 'a> {
         self.recorded.push((format!("{name}_whole").into(), path));
         value.clone()
     }
+}
+
+fn reaches_others(machine: &Machine<'_>, ty: &Ty) -> bool {
+    machine.needs_drop(ty)
+        || machine.is_recorded_otherwise(ty)
+        || machine.type_has(ty, &|machine, ty| machine.derives(ty, "Unseen"))
 }
 
 /// Whether it is one of the library's types whose parts are best variables of their own, or a pointer to one.
