@@ -59,14 +59,14 @@ pub(crate) struct End<'a> {
     pub trail: Vec<usize>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Explored<'a> {
     pub ends: Vec<End<'a>>,
     pub stops: Vec<Stopped>,
 }
 
 #[derive(Default)]
-pub(super) struct Search {
+pub(super) struct Search<'a> {
     /// For each fork the branch to take, and how many there are.
     trail: Vec<(usize, usize)>,
     cursor: usize,
@@ -75,6 +75,18 @@ pub(super) struct Search {
     pub stops: Vec<Stopped>,
     /// How many searches whose paths are to be joined enclose this one.
     pub nesting: usize,
+    /// The searches inside this one that the trail has led through, and how many of them this run has.
+    inner: Vec<Inner<'a>>,
+    passed: usize,
+}
+
+/// A search that the next runs need not repeat, as long as they take the same decisions up to it.
+struct Inner<'a> {
+    decisions: usize,
+    /// Tells it from another, to which the same decisions can lead once more types are known.
+    landmark: (u64, usize, usize, usize),
+    start: State<'a>,
+    found: Option<Explored<'a>>,
 }
 
 pub(crate) type Work<'w, 'a> = &'w dyn Fn(&mut Machine<'a>) -> Flow<'a>;
@@ -190,14 +202,43 @@ impl<'a> Machine<'a> {
 
     /// Every path through `work`, to be joined. `None` if they must not be.
     pub(super) fn explore(&mut self, work: Work<'_, 'a>) -> Flow<'a, Option<Explored<'a>>> {
-        match self.search(Search { nesting: self.search.nesting + 1, ..Search::default() }, usize::MAX, work)
+        self.explore_once(work, |_, found| found)
+    }
+
+    fn explore_once(
+        &mut self,
+        work: Work<'_, 'a>,
+        finish: fn(&Self, Explored<'a>) -> Explored<'a>,
+    ) -> Flow<'a, Option<Explored<'a>>> {
+        let State { slots, live, conditions, .. } = &self.state;
+        let (decisions, passed) = (self.search.cursor, self.search.passed);
+        let landmark = (self.frame.context, slots.len(), live.len(), conditions.len());
+        if self
+            .search
+            .inner
+            .get(passed)
+            .is_none_or(|inner| (inner.decisions, inner.landmark) != (decisions, landmark))
         {
+            self.search.inner.truncate(passed);
+            let found = self.search(
+                Search { nesting: self.search.nesting + 1, ..Search::default() },
+                usize::MAX,
+                work,
+            );
+            let found = found.map(|found| finish(self, found));
+            self.search.inner.push(Inner { decisions, landmark, start: self.state.clone(), found });
+        } else {
+            // It is equal to the present state, and it shares its slots with the ends.
+            self.state = self.search.inner[passed].start.clone();
+        }
+        self.search.passed += 1;
+        match self.search.inner[passed].found.clone() {
             None if self.search.nesting > 0 => Err(Jump::Unmergeable),
             found => Ok(found),
         }
     }
 
-    fn search(&mut self, search: Search, limit: usize, work: Work<'_, 'a>) -> Option<Explored<'a>> {
+    fn search(&mut self, search: Search<'a>, limit: usize, work: Work<'_, 'a>) -> Option<Explored<'a>> {
         let outer = std::mem::replace(&mut self.search, search);
         let (start, frame, site) = (self.state.clone(), self.frame.clone(), self.site.clone());
         let mut found = Some(Explored::default());
@@ -205,7 +246,7 @@ impl<'a> Machine<'a> {
             let flow = work(self);
             let state = std::mem::replace(&mut self.state, start.clone());
             (self.frame, self.site) = (frame.clone(), site.clone());
-            let Search { trail, cursor, repeated, stops, .. } = &mut self.search;
+            let Search { trail, cursor, repeated, stops, inner, passed, .. } = &mut self.search;
             so_far.stops.append(stops);
             if matches!(flow, Err(Jump::Unmergeable)) || so_far.ends.len() > limit {
                 found = None;
@@ -222,7 +263,8 @@ impl<'a> Machine<'a> {
             // Out of fuel, the paths that are left would all end in the same hole.
             let Some((chosen, _)) = trail.last_mut().filter(|_| self.fuel > 0) else { break };
             *chosen += 1;
-            (*cursor, *repeated) = (0, trail.len());
+            (*cursor, *repeated, *passed) = (0, trail.len(), 0);
+            inner.retain(|inner| inner.decisions < trail.len());
         }
         self.search = outer;
         found
@@ -230,8 +272,8 @@ impl<'a> Machine<'a> {
 
     /// Runs `work`, and goes on with as few paths as can stand for all of its own.
     pub(crate) fn joined(&mut self, work: Work<'_, 'a>) -> Flow<'a> {
-        match self.explore(work)? {
-            Some(found) => self.go_on_with(self.joining(found)),
+        match self.explore_once(work, Self::joining)? {
+            Some(found) => self.go_on_with(found),
             None => work(self),
         }
     }

@@ -52,6 +52,7 @@ impl<'a> Machine<'a> {
     pub(crate) fn project(&self, value: &Value<'a>, step: &Step) -> Value<'a> {
         let unknown = || opaque(Kind::Foreign.ty(), "a part of a value that the model cannot look into");
         match (value, step) {
+            (_, Step::Slice(from, to)) => self.between(value, from, to),
             (Value::Parts(_, variant, parts), Step::Part(wanted, field)) if variant == wanted => {
                 parts.get(*field).cloned().unwrap_or_else(unknown)
             }
@@ -106,7 +107,7 @@ impl<'a> Machine<'a> {
         let place = self.real(place);
         let Some(slot) = self.state.slots.get(place.slot).filter(|slot| slot.role != Role::Copy).cloned()
         else {
-            return self.hole("a change through a part of a slice is not supported");
+            return self.hole("a change through this reference is not supported");
         };
         if value.refers() {
             self.state.pinned = self.state.slots.len();
@@ -120,11 +121,12 @@ impl<'a> Machine<'a> {
         let Some((step, rest)) = path.split_first() else { return Ok(value) };
         let part = self.updated(&self.project(old, step), rest, value)?;
         Ok(match (old, step) {
+            (_, Step::Slice(from, to)) => self.spliced(old, from, to, &part)?,
             (Value::Parts(ty, variant, parts), _) => {
                 let at = match step {
                     Step::Part(_, field) => Some(*field).filter(|field| *field < parts.len()),
                     Step::Key(key) => position(key, parts.len()),
-                    Step::Columns => None,
+                    Step::Slice(..) | Step::Columns => None,
                 };
                 let Some(at) = at else {
                     let whole = Value::Data(self.term(old)?, ty.clone());

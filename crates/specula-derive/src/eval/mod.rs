@@ -10,8 +10,10 @@ mod compare;
 mod data;
 mod explore;
 mod expressions;
+mod format;
 mod futures;
 mod heap;
+mod iterators;
 mod loops;
 mod macros;
 mod members;
@@ -23,11 +25,13 @@ mod ownership;
 mod patterns;
 mod pauses;
 mod rounds;
+mod slices;
 mod slots;
 mod steps;
 mod summary;
 mod typing;
 mod value;
+mod wide;
 mod written;
 
 use std::collections::{BTreeSet, HashMap};
@@ -141,7 +145,7 @@ pub(crate) struct Machine<'a> {
     pub frame: Frame<'a>,
     pub scheduling: Scheduling<'a>,
     site: Site<'a>,
-    search: explore::Search,
+    search: explore::Search<'a>,
     known_types: typing::KnownTypes,
     droppable: ownership::Droppable,
     pub heap: heap::Heap,

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::typing::angled;
-use super::{Code, Flow, Machine, Place, Role, Step, Value, boolean, opaque, unit};
+use super::{Code, Flow, Machine, Place, Role, Step, Value, boolean, unit};
 use crate::program::{address, name_of};
 use crate::term::{Head, Term};
 use crate::types::{Kind, Order, Ty, Width};
@@ -86,6 +86,7 @@ impl<'a> Machine<'a> {
                     (if is_typed { self.integer(value)? } else { self.known(value)? }, self.width_of(ty)?);
                 boolean(self.in_range(&number, width))
             }
+            ("is_open", []) => boolean(Term::bool(self.types.kind(ty).is_none() && !self.types.is_final)),
             ("same", [value]) => {
                 self.expect(value, ty);
                 self.snapshot(value)
@@ -123,10 +124,7 @@ impl<'a> Machine<'a> {
                 self.discriminant(&self.snapshot(value))?,
                 Kind::Int(Width { is_signed: true, ..Width::USIZE }).ty(),
             ),
-            ("text", [value]) => match self.types.peek(&self.type_of(value)) {
-                Some(Kind::Str | Kind::Char) => text(self.known(value)?),
-                _ => opaque(Kind::Str.ty(), "a formatted string"),
-            },
+            ("text", [value]) => self.display(value),
             ("text_length", [value]) => size(self.known(value)?.length()),
             ("joined", [one, other]) => text(self.known(one)?.concat(&self.known(other)?)),
             ("check", [holds, message]) => {
@@ -150,7 +148,7 @@ impl<'a> Machine<'a> {
             ("sum_fits", [sum]) => {
                 let (term, width) = (self.known(sum)?, self.width_of(&self.type_of(sum))?);
                 self.state.facts.limit(&term, (0, i128::MAX));
-                boolean(self.in_range(&term, width))
+                boolean(self.total_fits(&term, width))
             }
             ("wrap", [value]) => {
                 let (number, width) = (self.known(value)?, self.width_of(&self.type_of(value))?);
@@ -180,14 +178,15 @@ impl<'a> Machine<'a> {
             },
             ("is_range", [value]) => boolean(Term::bool(self.adt_of(&self.type_of(value)).is_some())),
             ("options", [options])
-                if self.adt_of(&self.type_of(options)).is_some_and(|adt| adt.is_library("Range")) =>
+                if self.adt_of(&self.type_of(options)).is_some_and(|adt| adt.is_library("Range"))
+                    && self.letters(options).is_none() =>
             {
                 let source = self.numbers(options, false)?;
                 let ends = source.set.args().iter().map(|end| end.offset(source.shift));
                 Value::Data(Term::new(Head::Range, ends), Kind::Set(Order::Hashed).of([source.element]))
             }
             ("options", [options]) => self.call_library("option_set", route, vec![self.snapshot(options)])?,
-            _ => return Ok(None),
+            _ => return self.iterator_native(name, args, route),
         }))
     }
 
@@ -203,17 +202,8 @@ impl<'a> Machine<'a> {
             }
             ("entry", [key]) => Value::Ref(self.target(first).then(Step::Key(self.known(key)?))),
             ("between", [from, to]) => {
-                let (from, to, ty) = (self.known(from)?, self.known(to)?, Kind::Vec.of([element]));
-                let range =
-                    || Some(usize::try_from(from.as_int()?).ok()?..usize::try_from(to.as_int()?).ok()?);
-                match (self.read_through(first), range()) {
-                    (Value::Parts(_, _, items), Some(range)) if items.get(range.clone()).is_some() => {
-                        Value::Parts(ty, 0, items[range].into())
-                    }
-                    (items, _) => {
-                        Value::Data(Term::call("SubSeq", [&self.term(&items)?, &from.offset(1), &to]), ty)
-                    }
-                }
+                let (from, to) = (self.known(from)?, self.known(to)?);
+                self.between(&self.read_through(first), &from, &to)
             }
             ("concat", [other]) => {
                 self.types.unify(&element, &self.types.arg(&self.type_of(other), 0));

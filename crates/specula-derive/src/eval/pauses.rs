@@ -235,6 +235,7 @@ impl Keeper {
                 (variant, field).hash(&mut self.key);
                 step.clone()
             }
+            Step::Slice(from, to) => Step::Slice(self.local(from, false), self.local(to, false)),
             Step::Columns => Step::Columns,
         });
         Place { slot: place.slot, path: steps.collect() }

@@ -13,6 +13,8 @@ pub(crate) enum Step {
     Part(usize, usize),
     /// A key of a map, or a position in a sequence, from 1.
     Key(Term),
+    /// The items of a sequence after the first position, up to the second.
+    Slice(Term, Term),
     /// From a table to its columns.
     Columns,
 }
@@ -29,7 +31,11 @@ impl Place {
     }
 
     pub(crate) fn then(&self, step: Step) -> Place {
-        Place { slot: self.slot, path: self.path.iter().cloned().chain([step]).collect() }
+        let (path, step) = match (&self.path[..], step) {
+            ([outer @ .., Step::Slice(from, _)], Step::Key(at)) => (outer, Step::Key(from.plus(&at))),
+            (path, step) => (path, step),
+        };
+        Place { slot: self.slot, path: path.iter().cloned().chain([step]).collect() }
     }
 
     pub(crate) fn field(&self, field: usize) -> Place {

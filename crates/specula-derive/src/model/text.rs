@@ -360,7 +360,8 @@ impl Writer<'_> {
             let value = match (path.updates.iter().find(|(changed, _)| changed == variable), &path.stop) {
                 (Some((_, value)), _) => self.printer.operand(value),
                 (_, Some(Stop::Panic(message))) if variable.is_empty() => {
-                    quoted(&format!("{}: {message}", self.place(&path.location)))
+                    // No string of TLA+ can hold a NUL.
+                    quoted(&format!("{}: {message}", self.place(&path.location)).replace('\0', " "))
                 }
                 _ => {
                     unchanged.push(name.clone());

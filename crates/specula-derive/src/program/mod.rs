@@ -9,7 +9,6 @@ use std::path::Path;
 use quote::ToTokens;
 use rustc_hash::FxHashMap as HashMap;
 use specula_source::index::{self, Index, Location, StateType};
-use syn::ext::IdentExt;
 use syn::visit::Visit;
 use syn::{Expr, ImplItem, Item, TraitItem};
 use typed_arena::Arena;
@@ -46,7 +45,8 @@ pub(crate) fn address<T: ?Sized>(syntax: &T) -> usize {
 }
 
 pub(crate) fn name_of(ident: &syn::Ident) -> String {
-    ident.unraw().to_string()
+    let name = ident.to_string();
+    name.strip_prefix("r#").map(str::to_owned).unwrap_or(name)
 }
 
 /// Holds the syntax that is parsed along the way: the library, and the arguments of macros.

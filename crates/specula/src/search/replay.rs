@@ -34,7 +34,9 @@ pub(crate) fn replay(runner: &mut Runner, plan: Plan, budget: u64, seed: u64) ->
     let Some((mut run, property)) = found.zip(plan.oracle.as_ref()) else { return Ok(replay) };
     let needed = run.level;
     for level in [Level::Calls, Level::Order, Level::Faults].into_iter().filter(|level| *level < needed) {
-        if let (Some(simpler), _) = self::search(runner, &plan, level, search.repeats_from, budget / 4)? {
+        if let (Some(simpler), again) = self::search(runner, &plan, level, search.repeats_from, budget / 4)?
+            && (again.failed_as_planned || !search.failed_as_planned)
+        {
             run = simpler;
             break;
         }
@@ -46,7 +48,8 @@ pub(crate) fn replay(runner: &mut Runner, plan: Plan, budget: u64, seed: u64) ->
     Ok(replay)
 }
 
-/// Gives the run in which the plan's oracle fails, if there is one.
+/// Gives a run in which the plan's oracle fails, if there is one. One that fails in another action than the plan's
+/// may show another bug, so it is given only for want of a better.
 fn search(
     runner: &mut Runner,
     plan: &Arc<Plan>,
@@ -67,8 +70,10 @@ fn search(
         followed: None,
         best: (0, None),
         strayed: false,
+        failed_as_planned: false,
         run: Progress::default(),
     };
+    let mut off_plan = None;
     for detours in DETOURS {
         (search.detours, search.wants_more_detours) = (detours, false);
         search.visited.clear();
@@ -81,20 +86,23 @@ fn search(
                 return Err(Trouble { kind: TroubleKind::Nondeterministic, message, place: None });
             }
             if plan.oracle.as_ref().is_some_and(|property| failure_of(&run, property).is_some()) {
-                return Ok((Some(run), search));
+                if search.failed_as_planned {
+                    return Ok((Some(run), search));
+                }
+                off_plan.get_or_insert(run);
             }
             if search.budget == 0 || search.is_satisfied() {
-                return Ok((None, search));
+                return Ok((off_plan, search));
             }
             if !search.backtrack() {
                 break;
             }
         }
-        if !search.wants_more_detours {
+        if !search.wants_more_detours || off_plan.is_some() {
             break;
         }
     }
-    Ok((None, search))
+    Ok((off_plan, search))
 }
 
 struct Branch {
@@ -139,6 +147,8 @@ struct Search {
     /// The most steps taken, and the closest miss of the next.
     best: (usize, Option<Event>),
     strayed: bool,
+    /// The oracle has failed in a turn that took the plan's next action, or after its last.
+    failed_as_planned: bool,
     run: Progress,
 }
 
@@ -263,6 +273,10 @@ impl Decider for Search {
 
     fn goes_on(&mut self, turn: &Turn) -> bool {
         if turn.failures.iter().any(|failure| Some(&failure.property) == self.plan.oracle.as_ref()) {
+            let next = self.plan.steps[self.run.steps..].iter().find(|step| !step.hidden);
+            self.failed_as_planned = next.is_none_or(|step| {
+                turn.step.events.iter().any(|event| same_name(&event.site.action, &step.action))
+            });
             return false;
         }
         let before = self.run.steps;
