@@ -23,7 +23,10 @@ fn found(project: &Project) -> BTreeSet<String> {
     let report = project.specula(&["check", "--format", "json", "--no-write"]).exits(1).json();
     assert_eq!(report["problems"], Value::Array(Vec::new()), "{report:#}");
     let describe = |finding: &Value| {
-        assert!(finding["status"] == "reproduced" && finding["notes"] == Value::Array(Vec::new()), "{finding:#}");
+        assert!(
+            finding["status"] == "reproduced" && finding["notes"] == Value::Array(Vec::new()),
+            "{finding:#}"
+        );
         format!("{} {}", finding["model"].as_str().unwrap(), finding["property"].as_str().unwrap())
     };
     report["findings"].as_array().unwrap().iter().map(describe).collect()
@@ -56,7 +59,10 @@ fn wakers_and_tokio_are_derived() {
         "Feed every_feed_ends",
     ];
     assert_eq!(found(&project), bugs.map(str::to_owned).into());
-    passes_once_mended(&project, bugs.len());
+
+    project.write("src/shapes.rs", include_str!("sharing/shapes.rs"));
+    project.write(SOURCE, &(project.read(SOURCE) + "pub mod shapes;\n"));
+    passes_once_mended(&project, bugs.len() + 4);
 }
 
 #[test]

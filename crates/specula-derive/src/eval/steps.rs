@@ -3,18 +3,15 @@
 //! An actor's turn has one step, and runs on to the next synchronisation point. To go on from there, the decisions
 //! that led to it are replayed, and at each pause on the way all state is replaced by fresh variables.
 
-use std::collections::{BTreeSet, HashMap};
-use std::rc::Rc;
+use std::collections::BTreeSet;
 
 use proc_macro2::Span;
 use specula_source::index::{self, Location};
-use specula_source::points::{self, Point, PointKind, PointVisitor, Position, segment_name};
 use specula_source::signature::{Receiver, parameters};
-
-use syn::visit::Visit;
 
 use super::explore::Work;
 use super::futures::Awaited;
+use super::points::{points_of, points_of_region};
 use super::{
     Access, Condition, Flow, Frame, Jump, Machine, Place, Points, Role, Step, Stop, Value, boolean, unit,
 };
@@ -118,50 +115,6 @@ pub(crate) struct Scheduling<'a> {
 
 /// The variable that maps each actor to the locks that it holds between turns.
 pub(crate) const HELD: &str = "held";
-
-struct Namer<'n> {
-    name: &'n dyn Fn(usize) -> String,
-    names: HashMap<(usize, usize), Name>,
-    /// There is a wait or an await, in the middle of which others run.
-    blocks: bool,
-}
-
-/// The macros leave a channel or an `RwLock` alone that is a part of a call's result, since they cannot borrow it.
-fn is_shimmed(point: Point, expression: &syn::Expr) -> bool {
-    use syn::Expr::{Field, Index, Macro, MethodCall, Paren, Unary};
-    struct Calls(bool);
-    impl Visit<'_> for Calls {
-        fn visit_expr(&mut self, expression: &syn::Expr) {
-            self.0 |= matches!(expression, syn::Expr::Call(_) | syn::Expr::Try(_) | MethodCall(_) | Macro(_));
-            syn::visit::visit_expr(self, expression);
-        }
-    }
-    let (MethodCall(call), PointKind::Channel | PointKind::Read | PointKind::Write) =
-        (expression, point.kind)
-    else {
-        return true;
-    };
-    let mut calls = Calls(false);
-    calls.visit_expr(&call.receiver);
-    !(calls.0 && matches!(*call.receiver, Field(_) | Index(_) | Paren(_) | Unary(_) | Macro(_)))
-}
-
-impl PointVisitor for Namer<'_> {
-    fn point(&mut self, point: Point, position: Position, expression: &mut syn::Expr) {
-        self.blocks |= !position.is_detached && matches!(point.kind, PointKind::Wait | PointKind::Await);
-        if is_shimmed(point, expression) {
-            let name = if point.kind.starts_step() { (self.name)(position.ordinal) } else { String::new() };
-            self.names.insert((point.span.start().line, point.span.start().column), name.into());
-        }
-    }
-}
-
-pub(crate) fn points_of(body: &syn::Block, operation: Option<&str>) -> Points {
-    let name = |ordinal| operation.map_or(String::new(), |operation| segment_name(operation, ordinal));
-    let mut namer = Namer { name: &name, names: HashMap::new(), blocks: false };
-    points::visit_block(&mut body.clone(), &mut namer);
-    Rc::new(namer.names)
-}
 
 impl<'a> Machine<'a> {
     pub(crate) fn set_points(&mut self, points: Points) {
@@ -329,11 +282,10 @@ impl<'a> Machine<'a> {
             return self.eval(body);
         }
         self.scheduling.has_parts = true;
-        let mut namer = Namer { name: &|_| name.to_owned(), names: HashMap::new(), blocks: false };
-        points::visit_expression(&mut body.clone(), &mut namer);
-        self.in_frame(Frame { points: Rc::new(namer.names), ..self.frame.clone() }, |machine| {
+        let (points, blocks) = points_of_region(body, name);
+        self.in_frame(Frame { points, ..self.frame.clone() }, |machine| {
             // Others run in the middle of a wait, so the step starts there.
-            if namer.blocks {
+            if blocks {
                 return machine.eval(body);
             }
             machine.give_way(name)?;

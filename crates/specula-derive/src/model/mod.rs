@@ -5,6 +5,7 @@
 
 mod actors;
 mod bounds;
+mod fields;
 mod invariants;
 mod moves;
 mod text;
