@@ -166,7 +166,18 @@ impl<'a> Machine<'a> {
             },
             _ => return self.foreign_call(path, &args),
         };
+        // In `T::method(value)`, the value may be all that tells the type.
+        if let Some(first) = args.first().filter(|_| self.types.peek(&ty).is_none())
+            && let Some((_, Definition::Function(method))) = self.user_member(&self.type_of(first), &name)
+            && method.signature.receiver().is_some()
+        {
+            self.expect(first, &ty);
+        }
         if self.types.kind(&ty).is_none() {
+            if self.types.is_final && !args.is_empty() {
+                return self
+                    .hole(format!("the type in `{}` could not be inferred; write it out", shown(path)));
+            }
             return Ok(super::opaque(ty, "a value whose type could not be inferred; write the type out"));
         }
         if name.starts_with("__specula_domain_") {
