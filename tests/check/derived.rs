@@ -1,5 +1,7 @@
 //! Crates with no TLA+ of their own, or with only a part of it.
 
+use std::io::Write;
+
 use crate::project::{Project, actions, problem, reproduced};
 
 const LOCKERS: &str = include_str!("../../examples/lockers/src/lib.rs");
@@ -109,4 +111,85 @@ fn a_written_part_fills_a_hole_and_goes_stale_with_its_code() {
     );
     project.remove("specula");
     project.check(4);
+}
+
+/// Runs the derived model on both checkers, before and after `edits`. Each result is the exit code
+/// and, for a pass, the number of states.
+fn cross_check(project: Project, edits: &[(&str, &str)], expected: [(i32, Option<u64>); 2]) {
+    if std::env::var_os("SPECULA_TLC_JAR").is_none() {
+        // Written past the capture of output, so that a pass shows it too.
+        _ = writeln!(std::io::stderr(), "skipped: a derived model on TLC, since SPECULA_TLC_JAR is not set");
+        return;
+    }
+    for (edits, (code, states)) in [&[], edits].into_iter().zip(expected) {
+        for (from, to) in edits {
+            project.edit("src/lib.rs", from, to);
+        }
+        let module = project.specula(&["model"]).exits(0).stdout;
+        let name = module.split_whitespace().skip_while(|word| *word != "MODULE").nth(1).unwrap();
+        let file = format!("{name}.tla");
+        project.write(&file, &module);
+        project.write(&format!("{name}.cfg"), &project.specula(&["model", "--cfg"]).exits(0).stdout);
+        let report =
+            project.specula(&["tla", "check", &file, "--cross-check", "--format", "json"]).exits(code).json();
+        println!("{name}: exit code {code}, {} states", report["distinct_states"]);
+        assert!(states.is_none_or(|states| report["distinct_states"] == states), "{report:#}");
+    }
+}
+
+const VIOLATION: (i32, Option<u64>) = (1, None);
+
+#[test]
+fn tlc_agrees_on_lockers() {
+    let mend = ("!*is_late);", "!*is_late); self.keys_out = self.renters.len() as u8;");
+    cross_check(Project::library(LOCKERS), &[mend], [VIOLATION, (0, Some(9))]);
+}
+
+#[test]
+fn tlc_agrees_on_lost_update() {
+    let buggy = include_str!("../../examples/lost-update/src/lib.rs");
+    let mended = include_str!("../../examples/lost-update-fixed/src/lib.rs");
+    cross_check(unmodelled("lost-update"), &[(buggy, mended)], [VIOLATION, (0, Some(9))]);
+}
+
+#[test]
+fn tlc_agrees_on_bounded_queue() {
+    let mend = [
+        ("#[specula::action]", "#[specula::operation]"),
+        ("self.closed.store(", "let _items = self.items.lock().unwrap();\nself.closed.store("),
+    ];
+    cross_check(unmodelled("bounded-queue"), &mend, [VIOLATION, (0, None)]);
+}
+
+#[test]
+fn tlc_agrees_on_two_phase_commit() {
+    cross_check(unmodelled("two-phase-commit"), &[("usize::from(NODES - 1)", "1")], [(0, None), VIOLATION]);
+}
+
+#[test]
+fn tlc_agrees_on_raft() {
+    let mend = ("is_fresh_cluster = self.commit == 0", "is_fresh_cluster = self.log.is_empty()");
+    cross_check(unmodelled("raft"), &[mend], [VIOLATION, (0, None)]);
+}
+
+#[test]
+fn tlc_agrees_on_seats() {
+    // Nobody, one of three, or two of three are seated.
+    let seats = "#[specula::state] #[derive(Default)]
+        pub struct Table { free: Free, seated: std::collections::BTreeSet<u8> }
+        #[specula::state] pub struct Free(u8);
+        impl Default for Free { fn default() -> Free { Free(2) } }
+        impl Table {
+            #[specula::action(guest in 0..3)]
+            pub fn sit(&mut self, guest: u8) { if self.free.0 > 0 && self.seated.insert(guest) { self.free.0 -= 1; } }
+            #[specula::action]
+            pub fn leave(&mut self) { if self.seated.pop_last().is_some() { self.free.0 = 2; } }
+            #[specula::invariant]
+            fn two_seats(&self) -> bool { usize::from(self.free.0) + self.seated.len() == 2 }
+        }";
+    cross_check(
+        Project::library(seats),
+        &[("self.free.0 = 2", "self.free.0 += 1")],
+        [VIOLATION, (0, Some(7))],
+    );
 }

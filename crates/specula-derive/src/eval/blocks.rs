@@ -3,9 +3,11 @@
 use syn::{BinOp, Block, Expr, ExprMatch, Local, Pat, Stmt};
 
 use super::calls::RETURN;
-use super::{Flow, Jump, Machine, Role, Step, Value, unit};
+use super::patterns::binds;
+use super::{Flow, Jump, Machine, Place, Role, Step, Value, unit};
 use crate::program::{address, name_of};
-use crate::types::Ty;
+use crate::term::Term;
+use crate::types::{Kind, Ty};
 
 /// The labels of the nearest loop. One that has a label of its own answers to these with that added.
 pub(super) const BREAK: &str = "'break";
@@ -99,26 +101,35 @@ impl<'a> Machine<'a> {
                 let value =
                     self.scoped(|machine| machine.eval(condition).map(|value| machine.snapshot(&value)))?;
                 self.blame(condition);
-                let truth = self.known(&value)?;
+                let truth = self.truth(&value)?;
                 self.branch(&truth)
             }
         }
     }
 
+    pub(super) fn truth(&mut self, value: &Value<'a>) -> Flow<'a, Term> {
+        self.expect(value, &Kind::Bool.ty());
+        self.known(value)
+    }
+
     fn matching(&mut self, matching: &'a ExprMatch) -> Flow<'a> {
         let subject = self.place(&matching.expr)?;
         let arms: Vec<_> = matching.arms.iter().filter(|arm| self.program.keeps(&arm.attrs)).collect();
-        for (at, arm) in arms.iter().enumerate() {
+        // A guard is tried with each alternative that fits.
+        let cases = |arm: &'a syn::Arm| match (&arm.pat, &arm.guard) {
+            (Pat::Or(it), Some(_)) if binds(&arm.pat) => it.cases.iter().map(|case| (case, arm)).collect(),
+            (pattern, _) => vec![(pattern, arm)],
+        };
+        let arms: Vec<_> = arms.into_iter().flat_map(cases).collect();
+        for (at, &(pattern, arm)) in arms.iter().enumerate() {
             let mut is_taken = false;
             let value = self.scoped(|machine| {
-                // The compiler has checked that the last arm takes whatever is left.
-                let fits = if at + 1 == arms.len() {
-                    machine.bind(&arm.pat, &subject).map(|()| true)
-                } else {
-                    machine.try_bind(&arm.pat, &subject)
-                }?;
-                is_taken =
-                    fits && arm.guard.as_ref().map_or(Ok(true), |(_, guard)| machine.condition(guard))?;
+                is_taken = match &arm.guard {
+                    Some((_, guard)) => machine.passes(pattern, guard, &subject)?,
+                    // The compiler has checked that the last arm takes whatever is left.
+                    None if at + 1 == arms.len() => machine.bind(pattern, &subject).map(|()| true)?,
+                    None => machine.try_bind(pattern, &subject)?,
+                };
                 if !is_taken {
                     return Ok(unit());
                 }
@@ -131,6 +142,17 @@ impl<'a> Machine<'a> {
             }
         }
         Err(Jump::Ended)
+    }
+
+    /// A guard only borrows what the pattern binds, so a value with a destructor moves once the guard holds.
+    fn passes(&mut self, pattern: &'a Pat, guard: &'a Expr, subject: &Place) -> Flow<'a, bool> {
+        let is_lent = self.has_destructors && !has_let(guard);
+        let tried = if is_lent { self.temporary(Value::Ref(subject.clone())) } else { subject.clone() };
+        let holds = self.try_bind(pattern, &tried)? && self.condition(guard)?;
+        if holds && is_lent {
+            self.bind(pattern, subject)?;
+        }
+        Ok(holds)
     }
 
     fn question_mark(&mut self, attempt: &'a syn::ExprTry) -> Flow<'a> {

@@ -1,6 +1,7 @@
 //! `PartialEq` and `Ord`, derived or written.
 
 use super::{Flow, Machine, Step, Value, boolean};
+use crate::program::address;
 use crate::term::{Head, Term};
 use crate::types::{Kind, Ty};
 
@@ -51,8 +52,19 @@ impl<'a> Machine<'a> {
 
     pub(super) fn at_most(&mut self, left: &Value<'a>, right: &Value<'a>) -> Flow<'a, Term> {
         let ty = self.type_of(left);
-        if self.user_member(&ty, "partial_cmp").is_some() && self.exact_members(&ty, "cmp").is_empty() {
-            return self.hole("a partial order of the type's own");
+        let is_partial = |machine: &Self, ty: &Ty| {
+            machine.user_member(ty, "partial_cmp").is_some() && machine.exact_members(ty, "cmp").is_empty()
+        };
+        if is_partial(self, &ty) {
+            let truth = self.call_library(
+                "is_at_most",
+                address(self.site.syntax),
+                vec![left.clone(), right.clone()],
+            )?;
+            return self.term(&truth);
+        }
+        if self.type_has(&ty, &is_partial) {
+            return self.hole("a comparison of values that hold a type with a partial order of its own");
         }
         Ok(self.less(right, left)?.not())
     }

@@ -1,9 +1,10 @@
 //! Expressions, as values and as places.
 
+use specula_source::signature::is_named;
 use syn::{Expr, ExprPath, Lit, UnOp};
 
 use super::calls::Named;
-use super::{Flow, Machine, Place, Role, Step, Value, boolean, opaque, shown, unit};
+use super::{Flow, Machine, Place, Step, Value, boolean, opaque, shown, unit};
 use crate::program::{Definition, address, name_of};
 use crate::term::Term;
 use crate::types::{Kind, Ty, Width};
@@ -194,7 +195,7 @@ impl<'a> Machine<'a> {
                         if self.user_member(&self.type_of(&value), "deref").is_some()
                             && shown(&it.expr) != "self" =>
                     {
-                        self.hole("`*` on a type with a `Deref` of its own")
+                        self.dereferenced(&it.expr, place)
                     }
                     Value::Opaque(_, mystery) if mystery.skipped.is_none() => {
                         self.baffled(&self.read(&place))
@@ -208,11 +209,36 @@ impl<'a> Machine<'a> {
         Ok(self.temporary(value))
     }
 
+    /// References are erased, so only a field's declaration tells whether `*` calls the type's `Deref`.
+    fn dereferenced(&mut self, written: &Expr, place: Place) -> Flow<'a, Place> {
+        let ty = self.type_of(&self.read(&place));
+        let declared = || {
+            let (Expr::Field(_), [outer @ .., Step::Part(0, field)]) = (written, &place.path[..]) else {
+                return None;
+            };
+            let owner = self.read(&Place { slot: place.slot, path: outer.to_vec() });
+            Some(is_named(
+                &self.adt_of(&self.type_of(&owner))?.variants[0].fields[*field].ty,
+                &self.adt_of(&ty)?.name,
+            ))
+        };
+        if declared() != Some(true) {
+            return self.hole("`*` on a type with a `Deref` of its own");
+        }
+        let name = if self.user_member(&ty, "deref_mut").is_some() { "deref_mut" } else { "deref" };
+        let target = self.call_member(&ty, name, vec![Value::Ref(place)])?;
+        let target = self.temporary(target);
+        Ok(self.referent(&target))
+    }
+
     fn field(&mut self, base: &Place, access: &'a syn::ExprField) -> Flow<'a, Place> {
         let base = self.pointee(base);
         let value = self.read(&base);
         let ty = self.type_of(&value);
         let position = match (self.adt_of(&ty), &access.member) {
+            (Some(adt), syn::Member::Named(name)) if adt.is_library("Range") && !self.in_library() => {
+                return Ok(base.field(usize::from(name == "end")).then(Step::Part(1, 0)));
+            }
             (Some(adt), member) => adt.variants.first().and_then(|only| only.position(member)),
             (None, syn::Member::Unnamed(index)) if self.types.kind(&ty) == Some(Kind::Tuple) => {
                 Some(index.index as usize)
@@ -258,8 +284,9 @@ impl<'a> Machine<'a> {
                 if is_all {
                     return Ok(base.clone());
                 }
-                let part = self.call_member(&ty, "part", vec![whole, index])?;
-                Ok(self.allocate("part", Role::Copy, part))
+                let ends = self.call_member(&ty, "checked_ends", vec![whole, index])?;
+                let [from, to] = [0, 1].map(|end| self.project(&ends, &Step::Part(0, end)));
+                Ok(base.then(Step::Slice(self.known(&from)?, self.known(&to)?)))
             }
             Some(kind) if kind.is_sequence() => {
                 self.expect(&index, &Kind::Int(Width::USIZE).ty());
@@ -300,10 +327,10 @@ impl<'a> Machine<'a> {
     fn assign(&mut self, target: &'a Expr, from: &Place) -> Flow<'a, ()> {
         match target {
             Expr::Infer(_) => Ok(()),
-            Expr::Tuple(it) => {
+            Expr::Tuple(it) if !it.elems.iter().any(|part| matches!(part, Expr::Range(_))) => {
                 it.elems.iter().enumerate().try_for_each(|(at, part)| self.assign(part, &from.field(at)))
             }
-            Expr::Array(_) | Expr::Struct(_) | Expr::Call(_) => {
+            Expr::Tuple(_) | Expr::Array(_) | Expr::Struct(_) | Expr::Call(_) => {
                 self.hole("this kind of destructuring assignment is not supported")
             }
             _ => {

@@ -12,7 +12,7 @@ use super::explore::Work;
 use super::{Code, Flow, Frame, Jump, Machine, Role, Sink, Step, Value, unit};
 use crate::program::address;
 use crate::term::{Head, Term};
-use crate::types::{Kind, Order, Ty};
+use crate::types::{Kind, Order, Ty, Width};
 
 /// A loop of known length is unrolled up to this many rounds, or to the second while the driver sets up.
 const UNROLLED: [i128; 2] = [8, 4096];
@@ -76,6 +76,9 @@ impl<'a> Machine<'a> {
             let frame = Frame { sink: Some((sink.clone(), is_backwards != *is_reversed)), ..frame.clone() };
             return self.enter(*function, frame, args.clone());
         }
+        if let Some(letters) = self.letters(&items) {
+            return self.each(letters, is_backwards, route, sink);
+        }
         let items = if let unknown @ Value::Opaque(..) = self.snapshot(&items) { unknown } else { items };
         let ty = self.type_of(&items);
         match (self.types.kind(&ty), &items) {
@@ -89,6 +92,14 @@ impl<'a> Machine<'a> {
                     element: self.types.arg(&ty, 0),
                 };
                 self.over(&source, sink)
+            }
+            (Some(Kind::Adt(_)), _)
+                if self.is_endless(&items)
+                    || self.has_own_next(&ty)
+                    || (self.is_iterator(&ty) && matches!(items, Value::Ref(_))) =>
+            {
+                let items = self.call_library("advancing", route, vec![items])?;
+                self.each(items, is_backwards, route ^ 1, sink)
             }
             (Some(Kind::Adt(adt)), _) if self.program.adts[adt].is_library("Range") => {
                 let source = self.numbers(&items, is_backwards)?;
@@ -113,7 +124,7 @@ impl<'a> Machine<'a> {
         let element = self.types.arg(&self.type_of(&range), 0);
         for end in self.fields(&range).iter().take(2) {
             if self.is_variant(end, 1)?.as_bool() != Some(true) || self.width(&element).is_none() {
-                return self.hole("a loop over a range that has no end, or that is not of integers");
+                return self.hole("a range that has no end, or that is not of integers");
             }
             ends.push(self.integer(&self.project(end, &Step::Part(1, 0)))?);
         }
@@ -158,6 +169,25 @@ impl<'a> Machine<'a> {
     }
 
     fn over(&mut self, source: &Source, sink: &Sink<'a>) -> Flow<'a> {
+        // Inside another loop, each round meets a hash table's keys in the order that was picked ahead of it.
+        if let Some(order) =
+            self.picked_order(&source.set).filter(|_| source.order == Some(Order::Hashed) && self.level > 0)
+        {
+            let (element, sink) = (source.element.clone(), sink.clone());
+            let positions = Source {
+                set: Term::int(1).up_to(&order.length()),
+                order: None,
+                element: Kind::Int(Width::USIZE).ty(),
+                ..source.clone()
+            };
+            let keys = source.set.clone();
+            let sink: Sink<'a> = Rc::new(move |machine, position| {
+                let key = order.at(&machine.term(&position)?);
+                machine.state.facts.assume(&key.is_in(&keys));
+                sink(machine, machine.data(key, element.clone()))
+            });
+            return self.over(&positions, &sink);
+        }
         let Some(elements) = self.unrolled(source) else {
             return match self.summarise_for(source, &|machine, item| sink(machine, item).map(|_| unit()))? {
                 true => Ok(unit()),

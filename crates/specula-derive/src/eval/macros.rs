@@ -1,13 +1,16 @@
 //! The macros that the evaluator knows. Each is read as the expression that it stands for.
 
+mod rules;
+
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use specula_source::annotation::{Choice, Region};
+use specula_source::signature::words;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::{Expr, Macro, Token};
+use syn::{Expr, Macro, Stmt, Token};
 
-use super::{Flow, Machine, Stop, Value, boolean, opaque, shown, unit};
+use super::{Flow, Machine, Stop, Value, boolean, shown, unit};
 use crate::program::{address, name_of};
 use crate::term::Term;
 use crate::types::Kind;
@@ -75,14 +78,33 @@ fn expansion(name: &str, call: &Macro) -> Option<TokenStream> {
 }
 
 impl<'a> Machine<'a> {
+    fn own_macro(&mut self, call: &'a Macro, name: &str) -> Flow<'a> {
+        let expand = || {
+            let items = self.program.index.modules.iter().flat_map(|module| &module.items);
+            if let [only] = rules::definitions(items, name)[..] { rules::expand(only, call) } else { None }
+        };
+        let Some(expanded @ Expr::Block(body)) = self.program.expansion(call, expand) else {
+            return self.hole(format!("`{name}!` cannot be expanded here, or has more than one definition"));
+        };
+        // Such a local would outlive the block.
+        let given = words(&call.tokens);
+        let names_local = |statement: &Stmt| matches!(statement, Stmt::Local(it) if words(&it.pat).iter().any(|word| given.contains(word)));
+        if body.block.stmts.iter().any(names_local) {
+            return self.hole(format!("`{name}!` declares a local for its caller"));
+        }
+        self.eval(expanded)
+    }
+
     pub(super) fn macro_call(&mut self, call: &'a Macro) -> Flow<'a> {
         let name = call.path.segments.last().map(|last| name_of(&last.ident)).unwrap_or_default();
         self.blame(&call.path);
-        let is_own = !self.in_library() && self.program.defines_macro(&name);
+        if !self.in_library() && self.program.defines_macro(&name) {
+            return self.own_macro(call, &name);
+        }
         let expanded = self.program.expansion(call, || syn::parse2(expansion(&name, call)?).ok());
         let unknown =
             |machine: &mut Self| machine.hole(format!("the macro `{}!` is not expanded", shown(&call.path)));
-        let Some(expanded) = expanded.filter(|_| !is_own) else { return unknown(self) };
+        let Some(expanded) = expanded else { return unknown(self) };
         let first_word =
             || call.tokens.clone().into_iter().next().map(|word| word.to_string()).unwrap_or_default();
         match name.as_str() {
@@ -98,7 +120,7 @@ impl<'a> Machine<'a> {
             }
             "assert" | "assert_eq" | "assert_ne" | "debug_assert" | "debug_assert_eq" | "debug_assert_ne" => {
                 let holds = self.scoped(|machine| {
-                    machine.eval(expanded).and_then(|it| machine.known(&it)).map(boolean)
+                    machine.eval(expanded).and_then(|it| machine.truth(&it)).map(boolean)
                 })?;
                 let holds = self.term(&holds)?;
                 self.blame(&call.path);
@@ -108,10 +130,7 @@ impl<'a> Machine<'a> {
             "panic" | "unreachable" | "todo" | "unimplemented" => {
                 self.stop(Stop::Panic(message(call).unwrap_or_else(|| format!("{name}!()"))))
             }
-            "format" => match message(call).filter(|text| !text.contains(['{', '}'])) {
-                Some(text) => Ok(Value::Data(Term::string(&text), Kind::Str.ty())),
-                None => self.eval(expanded).map(|_| opaque(Kind::Str.ty(), "a formatted string")),
-            },
+            "format" => self.format(call, expanded),
             printing if PRINTING.contains(&printing) => {
                 // A logger evaluates its arguments only where its level is on.
                 if printing.contains("print") {

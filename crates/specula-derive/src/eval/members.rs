@@ -59,7 +59,15 @@ impl<'a> Machine<'a> {
     }
 
     pub(super) fn is_iterator(&self, ty: &Ty) -> bool {
-        self.types.peek(ty) == Some(Kind::Code) || self.adt_of(ty).is_some_and(|adt| adt.derives("Iterator"))
+        self.types.peek(ty) == Some(Kind::Code)
+            || self.adt_of(ty).is_some_and(|adt| adt.derives("Iterator"))
+            || self.has_own_next(ty)
+    }
+
+    /// Whether the package implements `Iterator` for the type.
+    pub(super) fn has_own_next(&self, ty: &Ty) -> bool {
+        self.user_member(ty, "next")
+            .is_some_and(|(owner, _)| self.program.impls[owner].trait_name.as_deref() == Some("Iterator"))
     }
 
     pub(super) fn members(&mut self, ty: &Ty, name: &str) -> Vec<Member<'a>> {

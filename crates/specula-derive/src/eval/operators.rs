@@ -46,7 +46,15 @@ impl<'a> Machine<'a> {
             let new = self.arithmetic(name, &old, &right)?;
             return self.write(&place, new).map(|()| unit());
         }
-        let operands = self.eval_all([&*binary.left, &binary.right])?;
+        let operands = match arithmetic_name(&binary.op) {
+            Some(_) => self.eval_all([&*binary.left, &binary.right])?,
+            None => {
+                let left = self.place(&binary.left)?;
+                let held = self.temporary(self.borrow(&left));
+                let right = self.place(&binary.right)?;
+                vec![self.read(&held), self.borrow(&right)]
+            }
+        };
         let (left, right) = (&operands[0], &operands[1]);
         self.blame(binary);
         Ok(boolean(match binary.op {
@@ -69,7 +77,7 @@ impl<'a> Machine<'a> {
     /// One formula where the right side only computes; otherwise a fork, so that each effect has its own path.
     fn short_circuit(&mut self, binary: &'a ExprBinary) -> Flow<'a> {
         let side = |machine: &mut Self, side| {
-            machine.scoped(|it| it.eval(side).and_then(|value| it.known(&value)).map(boolean))
+            machine.scoped(|it| it.eval(side).and_then(|value| it.truth(&value)).map(boolean))
         };
         let left = side(self, &binary.left)?;
         let (left, decides) = (self.term(&left)?, matches!(binary.op, BinOp::Or(_)));
@@ -159,6 +167,9 @@ impl<'a> Machine<'a> {
             "add" => one.plus(other),
             "sub" => one.minus(other),
             "mul" => one.times(other),
+            "wrapping_add" | "wrapping_sub" | "wrapping_mul" => {
+                self.wrapping(&name["wrapping_".len()..], one, other, width)
+            }
             "div" if is_natural => one.over(other),
             "div" => Term::call("Quotient", [one, other]),
             "rem" if is_natural => one.modulo(other),
@@ -173,14 +184,15 @@ impl<'a> Machine<'a> {
             "shr" => one.over(&Term::int(2).power(other)),
             _ => {
                 let shifted = one.times(&Term::int(2).power(other));
-                let is_safe = width.is_signed
-                    || width.bits < WIDE
+                let is_safe = width.bits < WIDE
+                    || (width.is_signed && width.bits != 64)
                     || shifted.is_literal()
                     || self.in_range(&shifted, width).is_literal();
                 if is_safe {
                     self.wrapped(&shifted, width)
                 } else {
-                    Term::call("ShiftLeft", [one, other, &Term::int(width.bits.into())])
+                    let operator = if width.is_signed { "ShiftLeftSigned" } else { "ShiftLeft" };
+                    Term::call(operator, [one, other, &Term::int(width.bits.into())])
                 }
             }
         }
@@ -193,13 +205,23 @@ impl<'a> Machine<'a> {
             "add" | "sub" | "mul" | "pow" => {
                 let fits = self.in_range(&self.exact(name, one, other, width), width);
                 // The result itself may be beyond the checker's integers.
-                match name {
-                    "add" | "mul" if !fits.is_literal() && !width.is_signed && width.bits >= WIDE => {
-                        Term::call(
-                            if name == "add" { "SumFits" } else { "ProductFits" },
-                            [one, other, &Term::int(width.bits.into())],
-                        )
+                let bits = Term::int(width.bits.into());
+                match (name, width.is_signed, width.bits) {
+                    ("pow", ..)
+                        if !fits.is_literal()
+                            || (width.bits > 64 && !(one.is_literal() && other.is_literal())) =>
+                    {
+                        self.power_fits(one, other, width)
                     }
+                    _ if fits.is_literal() => fits,
+                    ("add", false, WIDE..=64) => Term::call("SumFits", [one, other, &bits]),
+                    ("mul", false, WIDE..=64) => Term::call("ProductFits", [one, other, &bits]),
+                    ("add", true, 64) => Term::call("SumFitsSigned", [one, other, &bits]),
+                    ("sub", true, 64) => {
+                        Term::call("SumFitsSigned", [one, &Term::int(0).minus(other), &bits])
+                    }
+                    ("mul", true, 64) => Term::call("ProductFitsSigned", [one, other, &bits]),
+                    (_, false, 128) => Term::bool(true),
                     _ => fits,
                 }
             }
@@ -219,8 +241,10 @@ impl<'a> Machine<'a> {
         );
         match low.and(&high) {
             both if both.is_literal() || width.bits < WIDE => both,
+            // Every number that a checker can hold is below 2^127.
+            _ if width.is_signed && width.bits > 64 => Term::bool(true),
             _ if width.is_signed => Term::call("FitsSigned", [number, &bits]),
-            _ if high.is_literal() => low,
+            _ if high.is_literal() || width.bits > 64 => low,
             _ => low.and(&Term::call("SumFits", [&Term::int(0), number, &bits])),
         }
     }
@@ -231,7 +255,12 @@ impl<'a> Machine<'a> {
         match self.in_range(number, width).as_bool() {
             Some(true) => number.clone(),
             _ if width.bits < WIDE || number.is_literal() => {
-                number.offset(-least).modulo(&Term::int(most - least + 1)).offset(least)
+                let size = Term::int(most - least + 1);
+                let has_room = least == 0 || self.state.facts.interval(number).1 <= i64::MAX.into();
+                if has_room { number.clone() } else { number.modulo(&size) }
+                    .offset(-least)
+                    .modulo(&size)
+                    .offset(least)
             }
             _ => Term::call(
                 if width.is_signed { "ToSigned" } else { "ToUnsigned" },

@@ -61,7 +61,8 @@ impl<'a> Machine<'a> {
                     (true, false) => self.borrow(subject),
                     (true, true) => Value::Ref(subject.clone()),
                     (false, false) if by_reference => Value::Ref(subject.clone()),
-                    _ => self.take(subject)?,
+                    (false, true) => self.take(subject).and_then(|value| self.advanceable(value, it))?,
+                    (false, false) => self.take(subject)?,
                 };
                 self.declare(
                     &name_of(&it.ident),
@@ -241,12 +242,7 @@ impl<'a> Machine<'a> {
             inner.push((
                 element,
                 match rest {
-                    Some(rest) if at == rest => {
-                        let part =
-                            Term::call("SubSeq", [&self.term(&subject)?, &Term::int(at + 1), &from_the_back]);
-                        let ty = Kind::Vec.of([self.types.arg(&self.type_of(&subject), 0)]);
-                        self.allocate("rest", Role::Copy, Value::Data(part, ty))
-                    }
+                    Some(rest) if at == rest => place.then(Step::Slice(Term::int(at), from_the_back)),
                     Some(rest) if at > rest => place.then(Step::Key(from_the_back)),
                     _ => place.then(Step::Key(Term::int(at + 1))),
                 },
@@ -263,7 +259,7 @@ impl<'a> Machine<'a> {
     }
 }
 
-fn binds(pattern: &Pat) -> bool {
+pub(super) fn binds(pattern: &Pat) -> bool {
     struct Bindings<'a>(Vec<&'a syn::PatIdent>);
     impl<'a> syn::visit::Visit<'a> for Bindings<'a> {
         fn visit_pat_ident(&mut self, binding: &'a syn::PatIdent) {

@@ -100,7 +100,7 @@ impl<'a> Machine<'a> {
 
     /// Runs the body until it is known what it carries. `None` if its rounds take steps.
     fn round(&mut self, source: Option<&Source>, body: Body<'_, 'a>) -> Flow<'a, Option<Round<'a>>> {
-        let (start, mut carried) = (self.state.clone(), Vec::<Carried>::new());
+        let (mut start, mut carried) = (self.state.clone(), Vec::<Carried>::new());
         loop {
             let level = self.reserve_levels(carried.len() + 2)?;
             let item = Term::bound(level);
@@ -145,7 +145,11 @@ impl<'a> Machine<'a> {
                 }
             }
             if carried.len() == count && carried.iter().all(|known| known.variable != known.initial) {
-                return self.conclude(level, carried, found).map(Some);
+                let Some(table) = self.unordered_table(level, &found) else {
+                    return self.conclude(level, carried, found).map(Some);
+                };
+                self.pick("order", &Term::call("Orders", [&table]));
+                start = self.state.clone();
             }
             (level + 2..)
                 .zip(&mut carried)
@@ -169,7 +173,7 @@ impl<'a> Machine<'a> {
             .map(|stopped| Some((guard(&stopped.conditions)?, stopped)))
             .collect::<Option<Vec<_>>>();
         let (Some(goes_on), Some(stops), ..=1) = (goes_on, stops, going.len()) else {
-            return self.hole("a loop of unknown length that keeps references, picks, or depends on the order of a hash table in each round");
+            return self.hole("a loop of unknown length that keeps references, picks, or depends on the order of a hash table that differs from round to round");
         };
         for end in going {
             let start = std::mem::replace(&mut self.state, end.state);
@@ -378,12 +382,7 @@ impl<'a> Machine<'a> {
         let forwards = match (source.order, set.view()) {
             (None, (Head::Range, [low, high])) => Term::call("Counting", [low, high]),
             (Some(Order::Hashed), _) => {
-                let orders = Term::call("Orders", [set]);
-                let earlier = self.state.conditions.iter().find_map(|condition| match condition {
-                    Condition::Picks(name, same) if *same == orders => Some(Term::argument(name)),
-                    _ => None,
-                });
-                earlier.unwrap_or_else(|| self.pick("order", &orders))
+                self.picked_order(set).unwrap_or_else(|| self.pick("order", &Term::call("Orders", [set])))
             }
             _ => Term::call("Ascending", [set, &self.order_of(&source.element)?]),
         };

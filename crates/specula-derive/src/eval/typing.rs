@@ -22,6 +22,7 @@ type Generics = [(Name, Ty)];
 pub(super) struct KnownTypes {
     fields: RefCell<FxHashMap<(Ty, usize, usize), Ty>>,
     interior: RefCell<FxHashMap<Kind, bool>>,
+    shapes: RefCell<FxHashMap<usize, Option<Kind>>>,
 }
 
 /// Reads a written type. `open` gives the type of a piece that does not say.
@@ -143,7 +144,15 @@ impl<'a> Lowering<'_, 'a> {
             }
             Resolved::Item(Definition::Alias(home, alias), _) => {
                 let names: Vec<_> = parameter_names(&alias.generics).collect();
-                let bound: Vec<_> = names.iter().cloned().zip(arguments(names.len())).collect();
+                let mut bound: Vec<_> = names.iter().cloned().zip(arguments(names.len())).collect();
+                let written = angled(&segment.arguments).map_or(0, |written| written.args.len());
+                for parameter in alias.generics.params.iter().skip(written).filter(|_| trailing == 0) {
+                    if let GenericParam::Type(syn::TypeParam { ident, default: Some(default), .. }) =
+                        parameter
+                    {
+                        bound.push((name_of(ident).into(), self.ty(home, &bound, default)));
+                    }
+                }
                 let Some(depth) = self.depth.checked_sub(1) else { return Kind::Foreign.ty() };
                 let mut open = |inner: usize, at| (self.open)(inner ^ address(path).rotate_left(32), at);
                 Lowering { machine: self.machine, open: &mut open, depth }.ty(home, &bound, &alias.ty)
@@ -196,6 +205,15 @@ impl<'a> Machine<'a> {
 
     /// The type of an `impl` block, with each parameter left open.
     pub(super) fn impl_shape(&self, scope: usize, block: &syn::ItemImpl) -> Option<Kind> {
+        *self
+            .known_types
+            .shapes
+            .borrow_mut()
+            .entry(address(block))
+            .or_insert_with(|| self.written_shape(scope, block))
+    }
+
+    fn written_shape(&self, scope: usize, block: &syn::ItemImpl) -> Option<Kind> {
         let parameters: Vec<_> = parameter_names(&block.generics).map(|name| (name, Ty::Open(0))).collect();
         match (Lowering { machine: self, open: &mut |_, _| Ty::Open(0), depth: MAX_DEPTH }).ty(
             scope,

@@ -12,6 +12,8 @@ impl Integer {
     fn try_from(value: _) -> Result<Self, TryFromIntError> {
         if native::is_within::<Self>(value) { Ok(native::convert::<Self>(value)) } else { Err(TryFromIntError) }
     }
+    // Until a later use has settled the type, the code must get as far as that use.
+    const fn try_into<U>(self) -> Result<U, _> { if native::is_open::<U>() { Ok(native::retyped::<U>(self)) } else { U::try_from(self) } }
     const fn max(self, other: Self) -> Self { native::apply("Max", self, other) }
     const fn min(self, other: Self) -> Self { native::apply("Min", self, other) }
 
@@ -28,8 +30,24 @@ impl Integer {
     fn checked_rem(self, other: Self) -> Option<Self> { if other == 0 { None } else { self.checked("rem", other) } }
     fn checked_neg(self) -> Option<Self> { Self::default().checked("sub", self) }
     fn checked_add_signed(self, other: _) -> Option<Self> {
-        let sum = native::exact("add", self, other);
-        if native::is_within::<Self>(sum) { Some(sum) } else { None }
+        if other < 0 { self.checked_sub(other.unsigned_abs()) } else { self.checked_add(other as Self) }
+    }
+    fn checked_abs(self) -> Option<Self> { if self < 0 { self.checked_neg() } else { Some(self) } }
+    fn checked_rem_euclid(self, other: Self) -> Option<Self> { self.checked_rem(other).map(|_| self.rem_euclid(other)) }
+    fn checked_div_euclid(self, other: Self) -> Option<Self> { self.checked_div(other).map(|_| self.div_euclid(other)) }
+    fn checked_ilog2(self) -> Option<u32> { (self > 0).then(|| self.ilog2()) }
+    fn saturating_neg(self) -> Self { Self::default().saturating_sub(self) }
+    fn saturating_abs(self) -> Self { self.checked_abs().unwrap_or(Self::MAX) }
+    fn wrapping_abs(self) -> Self { self.checked_abs().unwrap_or(self) }
+    fn midpoint(self, other: Self) -> Self {
+        let below = (self & other) + ((self ^ other) >> 1);
+        if below < 0 { below + ((self ^ other) & 1) } else { below }
+    }
+    fn isqrt(self) -> Self {
+        assert!(self >= 0, "argument of integer square root cannot be negative");
+        let mut root = self;
+        while root > 0 && root > self / root { root = root.midpoint(self / root); }
+        root
     }
 
     fn saturating_add(self, other: Self) -> Self { self.checked_add(other).unwrap_or(if other < 0 { Self::MIN } else { Self::MAX }) }
@@ -44,22 +62,13 @@ impl Integer {
         self.checked_add_signed(other).unwrap_or(if other < 0 { Self::MIN } else { Self::MAX })
     }
 
-    fn wrapping_add(self, other: Self) -> Self {
-        if Self::BITS < 64 || Self::MIN < 0 {
-            native::wrap(native::exact("add", self, other))
-        } else if native::fits("add", self, other) {
-            native::exact("add", self, other)
-        } else {
-            // The sum itself is beyond the checker's integers.
-            native::exact("sub", native::exact("sub", self, native::exact("sub", Self::MAX, other)), 1)
-        }
-    }
-    const fn wrapping_sub(self, other: Self) -> Self { native::wrap(native::exact("sub", self, other)) }
-    const fn wrapping_mul(self, other: Self) -> Self { native::wrap(native::exact("mul", self, other)) }
+    const fn wrapping_add(self, other: Self) -> Self { native::exact("wrapping_add", self, other) }
+    const fn wrapping_sub(self, other: Self) -> Self { native::exact("wrapping_sub", self, other) }
+    const fn wrapping_mul(self, other: Self) -> Self { native::exact("wrapping_mul", self, other) }
     const fn wrapping_neg(self) -> Self { Self::default().wrapping_sub(self) }
     const fn wrapping_shl(self, other: u32) -> Self { self << (other % Self::BITS) }
     const fn wrapping_shr(self, other: u32) -> Self { self >> (other % Self::BITS) }
-    const fn wrapping_add_signed(self, other: _) -> Self { native::wrap(native::exact("add", self, other)) }
+    const fn wrapping_add_signed(self, other: _) -> Self { self.wrapping_add(other as Self) }
     fn overflowing_add(self, other: Self) -> (Self, bool) { (self.wrapping_add(other), !native::fits("add", self, other)) }
     fn overflowing_sub(self, other: Self) -> (Self, bool) { (self.wrapping_sub(other), !native::fits("sub", self, other)) }
     fn overflowing_mul(self, other: Self) -> (Self, bool) { (self.wrapping_mul(other), !native::fits("mul", self, other)) }
@@ -92,7 +101,7 @@ impl Integer {
         if self == 0 { Self::BITS } else { native::convert::<u32>(native::apply("TrailingZeros", self)) }
     }
     fn leading_ones(self) -> u32 { (!self).leading_zeros() }
-    fn trailing_ones(self) -> u32 { native::convert::<u32>(native::apply("TrailingZeros", native::exact("add", self, 1))).min(Self::BITS) }
+    fn trailing_ones(self) -> u32 { (!self).trailing_zeros() }
     fn is_power_of_two(self) -> bool { self.count_ones() == 1 }
     fn ilog2(self) -> u32 {
         assert!(self > 0, "argument of integer logarithm must be positive");
@@ -106,6 +115,24 @@ impl Integer {
         if by == 0 { self } else { (self << by) | native::convert::<Self>(self.as_bits() >> (Self::BITS - by)) }
     }
     fn rotate_right(self, by: u32) -> Self { self.rotate_left(Self::BITS - by % Self::BITS) }
+    fn to_le_bytes(self) -> _ { Vec::from_iter((0..Self::BITS / 8).map(|at| (self >> (8 * at)) as u8)) }
+    fn to_be_bytes(self) -> _ { Vec::from_iter(self.to_le_bytes().into_iter().rev()) }
+    fn from_le_bytes(bytes: _) -> Self { (0..Self::BITS / 8).fold(Self::default(), |sum, at| sum | (bytes[at as usize] as Self) << (8 * at)) }
+    fn from_be_bytes(bytes: _) -> Self { (0..Self::BITS / 8).fold(Self::default(), |sum, at| sum << 4 << 4 | bytes[at as usize] as Self) }
+    fn is_ascii_digit(&self) -> bool { matches!(self, 48..=57) }
+    fn is_ascii_alphabetic(&self) -> bool { matches!(self, 65..=90 | 97..=122) }
+
+    fn sum(items: _) -> Self {
+        let mut total: Self = 0;
+        if Self::MIN < 0 {
+            for item in items { total += item; }
+        } else {
+            // It only grows, so it overflows on the way exactly if it does in the end.
+            for item in items { total = native::exact("add", total, native::same::<Self>(item)); }
+            assert!(native::sum_fits(total), "attempt to add with overflow");
+        }
+        total
+    }
     const fn as_bits(self) -> _ { if Self::MIN < 0 { native::wrap(native::unsigned(self)) } else { self } }
 }
 
@@ -118,6 +145,15 @@ impl<T> Wrapping<T> {
     fn mul(self, other: _) -> Self { Wrapping(self.0.wrapping_mul(native::content(other))) }
 }
 
+#[derive(Default)]
+struct Saturating<T>(T);
+
+impl<T> Saturating<T> {
+    fn add(self, other: _) -> Self { Saturating(self.0.saturating_add(native::content(other))) }
+    fn sub(self, other: _) -> Self { Saturating(self.0.saturating_sub(native::content(other))) }
+    fn mul(self, other: _) -> Self { Saturating(self.0.saturating_mul(native::content(other))) }
+}
+
 // Every kind of range.
 #[derive(Iterator)]
 struct Range<T> { first: Option<T>, limit: Option<T>, is_closed: bool }
@@ -128,6 +164,18 @@ impl<T> Range<T> {
             && self.limit.is_none_or(|limit| if self.is_closed { item <= limit } else { item < limit })
     }
     fn is_empty(&self) -> bool { !self.contains(&self.first.unwrap()) }
+
+    fn start(&self) -> T { self.first.unwrap() }
+    fn end(&self) -> T { self.limit.unwrap() }
+    // The item of an endless range at this position. Rust computes the one after it, too.
+    fn skipping(&self, count: usize) -> T {
+        self.start() + T::try_from(next_count(count)).expect("attempt to add with overflow") - 1
+    }
+    fn next(&mut self) -> Option<T> {
+        let first = self.first.filter(|first| self.contains(first))?;
+        if self.limit == Some(first) { self.is_closed = false; } else { self.first = Some(first + 1); }
+        Some(first)
+    }
 
     // As positions in a sequence of this length: the first, and the one after the last.
     const fn ends(&self, length: usize) -> (usize, usize) {

@@ -40,15 +40,33 @@ impl<T> Set<T> {
     fn last(&self) -> Option<T> { if self.is_empty() { None } else { Some(native::last(self)) } }
     fn pop_first(&mut self) -> Option<T> { self.first().inspect(|first| self.remove(first)) }
     fn pop_last(&mut self) -> Option<T> { self.last().inspect(|last| self.remove(last)) }
-    fn within(&self, range: Range<T>) -> Self {
-        assert!(range.first.zip(range.limit).is_none_or(|(first, limit)| first <= limit), "range start is greater than range end");
-        Self::from_iter(self.iter().filter(|item| range.contains(item)))
+    fn within(&self, range: _) -> Self {
+        let (start, end) = if native::is_range(range) { range.bounds() } else { range };
+        let is_ordered = match (start, end) {
+            (Bound::Excluded(low), Bound::Excluded(high)) => low < high,
+            (Bound::Included(low) | Bound::Excluded(low), Bound::Included(high) | Bound::Excluded(high)) => low <= high,
+            _ => true,
+        };
+        assert!(is_ordered, "range start is greater than range end");
+        Self::from_iter(self.iter().filter(|item| {
+            (match start { Bound::Included(low) => low <= item, Bound::Excluded(low) => low < item, Bound::Unbounded => true })
+                && match end { Bound::Included(high) => item <= high, Bound::Excluded(high) => item < high, Bound::Unbounded => true }
+        }))
     }
     const fn range(&self, range: _) -> _ { self.within(range).iter() }
     fn split_off(&mut self, from: &T) -> Self {
         let rest = self.within(from..);
         *self = self.sub(rest);
         rest
+    }
+}
+
+enum Bound<T> { Included(T), Excluded(T), Unbounded }
+
+impl<T> Range<T> {
+    const fn bounds(&self) -> (Bound<T>, Bound<T>) {
+        let end = |limit| if self.is_closed { Bound::Included(limit) } else { Bound::Excluded(limit) };
+        (self.first.map_or(Bound::Unbounded, Bound::Included), self.limit.map_or(Bound::Unbounded, end))
     }
 }
 

@@ -64,6 +64,7 @@ const fn mem_swap<T>(one: &mut T, other: &mut T) {
 const fn mem_discriminant(value: &_) -> isize { native::discriminant(value) }
 const fn cmp_max<T>(one: T, other: T) -> T { one.max(other) }
 const fn cmp_min<T>(one: T, other: T) -> T { one.min(other) }
+fn is_at_most(one: _, other: _) -> bool { one.partial_cmp(&other).is_some_and(|order| order.is_le()) }
 const fn convert_identity<T>(value: T) -> T { value }
 const fn hint_spin_loop() {}
 const fn thread_yield_now() {}
@@ -82,6 +83,29 @@ impl String {
     const fn is_empty(&self) -> bool { self == "" }
     const fn len(&self) -> usize { native::text_length(self) }
     const fn clear(&mut self) { *self = "" }
+    const fn add(self, more: _) -> String { native::joined(self, more) }
+    const fn push(&mut self, more: char) { *self = native::joined(self, more) }
+    const fn push_str(&mut self, more: &str) { *self = native::joined(self, more) }
+    const fn into_boxed_str(self) -> String { self }
+    fn has_at(&self, part: String, at: usize) -> bool {
+        let end = native::exact("add", at, part.len());
+        part.is_empty() || (end <= self.len() && native::retyped::<String>(native::between(self, at, end)) == part)
+    }
+    const fn starts_with(&self, start: _) -> bool { self.has_at(start.to_string(), 0) }
+    fn ends_with(&self, end: _) -> bool { self.has_at(end.to_string(), self.len().saturating_sub(end.to_string().len())) }
+    fn contains(&self, part: _) -> bool { (0..=self.len()).any(|at| self.has_at(part.to_string(), at)) }
+}
+
+impl char {
+    fn is_ascii_digit(&self) -> bool { matches!(self as u32, 48..=57) }
+    fn is_ascii_uppercase(&self) -> bool { matches!(self as u32, 65..=90) }
+    fn is_ascii_lowercase(&self) -> bool { matches!(self as u32, 97..=122) }
+    fn is_ascii_alphabetic(&self) -> bool { self.is_ascii_uppercase() || self.is_ascii_lowercase() }
+    fn is_ascii_alphanumeric(&self) -> bool { self.is_ascii_alphabetic() || self.is_ascii_digit() }
+    fn to_digit(self, radix: u32) -> Option<u32> {
+        let digit = match self as u32 { code @ 48..=57 => code - 48, code @ 65..=90 => code - 55, code @ 97..=122 => code - 87, _ => 36 };
+        (digit < radix).then_some(digit)
+    }
 }
 
 enum Ordering { Less = -1, Equal, Greater }
@@ -154,6 +178,7 @@ impl<T> Option<T> {
     fn or_else(self, other: _) -> Self { if self.is_some() { self } else { other() } }
     fn xor(self, other: Self) -> Self { if self.is_none() { other } else if other.is_none() { self } else { None } }
     fn zip<U>(self, other: Option<U>) -> Option<(T, U)> { Some((self?, other?)) }
+    fn unzip<A, B>(self) -> (Option<A>, Option<B>) { (self.map(|both| both.0), self.map(|both| both.1)) }
     fn flatten(self) -> T { self? }
     fn transpose<U, E>(self) -> Result<Option<U>, E> { match self { Some(inner) => inner.map(Some), None => Ok(None) } }
     const fn take(&mut self) -> Self { mem_replace(self, None) }
@@ -196,6 +221,12 @@ impl<T, E> Result<T, E> {
         value
     }
     const fn unwrap_err(self) -> E { self.err().expect("called `Result::unwrap_err()` on an `Ok` value") }
+    const fn expect_err(self, message: _) -> E { self.err().expect(message) }
+    fn inspect(self, look: _) -> Self { if let Ok(value) = &self { look(value); } self }
+    fn inspect_err(self, look: _) -> Self { if let Err(error) = &self { look(error); } self }
+    fn transpose<U>(self) -> Option<Result<U, E>> { match self { Ok(inner) => inner.map(Ok), Err(error) => Some(Err(error)) } }
+    fn flatten(self) -> T { self? }
+    fn iter(&self) -> Lazy { if let Ok(value) = self { yield value; } }
     fn unwrap_or(self, other: T) -> T { match self { Ok(value) => value, Err(_) => other } }
     fn unwrap_or_else(self, other: _) -> T { match self { Ok(value) => value, Err(error) => other(error) } }
     fn unwrap_or_default(self) -> T { match self { Ok(value) => value, Err(_) => T::default() } }
