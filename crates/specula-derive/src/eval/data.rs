@@ -150,9 +150,6 @@ impl<'a> Machine<'a> {
     }
 
     pub(super) fn repeated(&mut self, item: Value<'a>, count: &Term, ty: Ty) -> Flow<'a> {
-        if self.holds_droppable(&item) {
-            return self.hole("copies of a value that has a destructor");
-        }
         if let Some(count @ 0..=8) = count.as_int() {
             return Ok(Value::Parts(ty, 0, vec![item; count as usize].into()));
         }

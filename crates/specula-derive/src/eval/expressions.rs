@@ -104,6 +104,9 @@ impl<'a> Machine<'a> {
         match expression {
             Expr::Repeat(it) => {
                 let parts = self.eval_all([&*it.expr, &it.len])?;
+                if kind == Kind::Vec && self.holds_droppable(&parts[0]) {
+                    return self.hole("`vec![..; n]` of a value that has a destructor");
+                }
                 self.expect(&parts[0], &element);
                 self.expect(&parts[1], &Kind::Int(Width::USIZE).ty());
                 let count = self.known(&parts[1])?;
