@@ -26,7 +26,7 @@ fn a_new_leader_serves_a_stale_read_until_the_barrier_is_mended() {
     }
 
     // Where the reference model is searched less deeply, the scenario's counterexample is expanded and replayed.
-    project.edit(CONFIG, "risk = ", "max_depth = 4\nrisk = ");
+    project.write(CONFIG, &format!("max_depth = 4\n{}", project.read(CONFIG)));
     let shallow = project.check(1);
     let by_scenario = reproduced(&shallow);
     assert_eq!((&by_scenario["id"], &by_scenario["scenario"]), (&finding["id"], &json!("leader_change")));

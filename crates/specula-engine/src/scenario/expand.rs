@@ -40,7 +40,7 @@ impl Scenario {
         let mut expanded =
             Behavior { initial: projected(reference, &behavior.initial), steps: Vec::new(), cycle: None };
         let mut extend = |label: &Label, to: &State| {
-            let group = projection.groups.iter().position(|group| **group == *label.name);
+            let group = projection.group_of(label);
             let to = projected(reference, to);
             match self.steps_between(reference, group, expanded.last(), &to)? {
                 Some(steps) => expanded.steps.extend(steps),

@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Rest, Scenario, Target};
+use super::{Projection, Rest, Scenario, Target};
 use crate::{Label, Model, Result, State, Step};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +20,7 @@ pub enum Fit {
 
 pub struct Follower<'f> {
     scenario: &'f Scenario,
+    projection: &'f Projection,
     reference: &'f Model,
     projected: &'f Model,
     initial: Vec<State>,
@@ -65,9 +66,15 @@ impl Ledger {
 
 impl<'f> Follower<'f> {
     /// `projected` is the model of the scenario's module.
-    pub fn new(scenario: &'f Scenario, reference: &'f Model, projected: &'f Model) -> Result<Follower<'f>> {
+    pub fn new(
+        scenario: &'f Scenario,
+        projection: &'f Projection,
+        reference: &'f Model,
+        projected: &'f Model,
+    ) -> Result<Follower<'f>> {
         Ok(Follower {
             scenario,
+            projection,
             reference,
             projected,
             initial: projected.initial_states()?,
@@ -88,13 +95,15 @@ impl<'f> Follower<'f> {
                 Run::Unfinished if done > 0 => return Ok(Fit::Within),
                 Run::Unfinished | Run::Outside => return Ok(Fit::Leaves),
             }
+            // Another step of the scenario may happen to end in the same state.
+            let is_meant = |step: &&Step| {
+                self.projection.group_of(&step.label) == group && shows(&step.state, &steps[done - 1].state)
+            };
             for state in std::mem::take(&mut states) {
                 if !self.successors.contains_key(&state) {
                     self.successors.insert(state.clone(), self.projected.successors(&state)?);
                 }
-                for step in
-                    self.successors[&state].iter().filter(|step| shows(&step.state, &steps[done - 1].state))
-                {
+                for step in self.successors[&state].iter().filter(is_meant) {
                     states.extend((!states.contains(&step.state)).then(|| step.state.clone()));
                 }
             }

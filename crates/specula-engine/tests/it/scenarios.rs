@@ -150,7 +150,8 @@ fn behaviours_pass_both_ways_between_a_scenario_and_the_reference_model() {
     for cfg in ["CHECK_DEADLOCK FALSE", "CONSTRAINT Early"] {
         let reference = post(cfg);
         for made in [make(&reference, everything), make(&reference, |select| round_trip(select, None))] {
-            let mut follower = Follower::new(&made.scenario, &reference, &made.model).unwrap();
+            let mut follower =
+                Follower::new(&made.scenario, &made.projection, &reference, &made.model).unwrap();
             let mut fits = BTreeSet::new();
             for seed in 0..40 {
                 let expanded = made.expand(&reference, &made.model.sample(seed, 8).unwrap()).unwrap();
@@ -206,7 +207,7 @@ fn a_written_step_may_do_neither_more_nor_less_than_its_actions() {
     assert!(matches!(unsound, Err(Unexpanded::NoSuchSteps { group: Some(0), .. })), "{unsound:?}");
 
     let fits = |made: &Made| {
-        let mut follower = Follower::new(&made.scenario, &reference, &made.model).unwrap();
+        let mut follower = Follower::new(&made.scenario, &made.projection, &reference, &made.model).unwrap();
         let samples =
             (0..10).map(|seed| right.expand(&reference, &right.model.sample(seed, 1).unwrap()).unwrap());
         samples.map(|sample| follower.follow(&sample.initial, &sample.steps).unwrap()).collect::<Vec<_>>()

@@ -61,6 +61,13 @@ fn tuple(names: &[String]) -> String {
     format!("<<{}>>", names.join(", "))
 }
 
+impl Projection {
+    /// The group of which this labels a step.
+    pub(super) fn group_of(&self, label: &crate::Label) -> Option<usize> {
+        self.groups.iter().position(|group| **group == *label.name)
+    }
+}
+
 impl Scenario {
     pub fn project(&self, relation: &Relation<'_>) -> Result<Projection> {
         let (counters, flags, predicates, steps) = Default::default();

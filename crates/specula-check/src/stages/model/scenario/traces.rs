@@ -36,12 +36,13 @@ pub(super) fn validate(
     report: &mut Report,
 ) -> usize {
     let definition = run.definition;
-    let fits = Follower::new(&definition.scenario, &run.case.loaded.model, model).and_then(|mut follower| {
-        traces
-            .iter()
-            .map(|(_, behavior)| follower.follow(&behavior.initial, &behavior.steps))
-            .collect::<Result<Vec<_>, _>>()
-    });
+    let fits = Follower::new(&definition.scenario, &definition.projection, &run.case.loaded.model, model)
+        .and_then(|mut follower| {
+            traces
+                .iter()
+                .map(|(_, behavior)| follower.follow(&behavior.initial, &behavior.steps))
+                .collect::<Result<Vec<_>, _>>()
+        });
     let fits = fits.unwrap_or_else(|error| {
         let problem = run.problem(&model.spec().sources, &error.to_diagnostic());
         let is_known = report.problems.iter().any(|known| known.message == problem.message);
