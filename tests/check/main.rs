@@ -19,6 +19,7 @@ mod paths;
 mod raft;
 mod ring;
 mod scenarios;
+mod sharing;
 mod strength;
 mod trace_tools;
 mod two_phase_commit;
