@@ -34,6 +34,8 @@ pub struct ModelConfig {
 #[serde(deny_unknown_fields)]
 pub struct WrittenPart {
     pub operator: String,
+    /// A condition on the same arguments. Where it is false, the function stays derived.
+    pub when: Option<String>,
     /// Of the function's code when the operator was written. Another crate's function has none.
     pub hash: Option<String>,
 }

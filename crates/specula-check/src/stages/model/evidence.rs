@@ -18,6 +18,12 @@ impl Package<'_> {
             }
         }
     }
+
+    /// Checks evidence that stands in no `model.toml`. `Some` says why it could not be confirmed.
+    pub fn resolve_evidence(&self, evidence: &Evidence) -> Result<Option<String>, Problem> {
+        let nowhere = ModelToml::in_folder(None, &self.project.locator);
+        Exhibit { package: self, evidence, place: nowhere.key("") }.check()
+    }
 }
 
 fn check_model(package: &Package<'_>, folder: &Path, config: &ModelConfig, report: &mut Report) {
