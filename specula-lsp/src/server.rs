@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use lsp_types::*;
 use serde_json::Value;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
+use tokio::sync::oneshot;
 
 use crate::analysis::Live;
 use crate::documents::{Documents, path_of};
@@ -25,6 +26,8 @@ const TICK: Duration = Duration::from_millis(400);
 pub(crate) enum Outgoing {
     Diagnostics(PublishDiagnosticsParams),
     Overview(Value),
+    /// The answer to a request, which must not overtake what was said before it.
+    Answer(oneshot::Sender<Value>, Value),
     RefreshLenses,
     RefreshHints,
     Show(MessageType, String),
@@ -163,6 +166,11 @@ impl Server {
             self.send(Outgoing::Overview(overview.clone()));
         }
         self.overview = overview;
+    }
+
+    pub(crate) fn answer_overview(&mut self, reply: oneshot::Sender<Value>) {
+        self.publish();
+        self.send(Outgoing::Answer(reply, self.overview.clone()));
     }
 
     fn parameters(&self, file: &std::path::Path, found: Vec<Diagnostic>) -> Option<PublishDiagnosticsParams> {

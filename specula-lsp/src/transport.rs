@@ -15,7 +15,7 @@ use tower_lsp::jsonrpc::{Error, ErrorCode, Request, Result};
 use tower_lsp::{Client, LanguageServer, LspService};
 use tower_service::Service;
 
-use crate::features::{self, actions, hints, hover, lenses, navigation, overview};
+use crate::features::{self, actions, hints, hover, lenses, navigation};
 use crate::server::{Handle, Outgoing, Server};
 
 /// A command such as a test run keeps its place among the handlers until it ends.
@@ -99,6 +99,7 @@ async fn forward(client: Client, started: oneshot::Receiver<()>, mut outgoing: U
         match message {
             Outgoing::Diagnostics(it) => client.publish_diagnostics(it.uri, it.diagnostics, it.version).await,
             Outgoing::Overview(overview) => client.send_notification::<Overview>(overview).await,
+            Outgoing::Answer(reply, answer) => _ = reply.send(answer),
             Outgoing::Show(kind, text) => client.show_message(kind, text).await,
             Outgoing::Log(text) => client.log_message(MessageType::INFO, text).await,
             Outgoing::RefreshLenses => drop(tokio::spawn(async move { client.code_lens_refresh().await })),
@@ -163,7 +164,9 @@ impl Backend {
     }
 
     async fn overview(&self) -> Result<Value> {
-        self.ask(overview::of).await
+        let (reply, answer) = oneshot::channel();
+        self.handle.change(|server| server.answer_overview(reply));
+        answer.await.map_err(|_| Error::internal_error())
     }
 
     async fn cancel_progress(&self, params: WorkDoneProgressCancelParams) {

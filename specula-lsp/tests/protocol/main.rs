@@ -1,0 +1,9 @@
+//! Drives the real server over stdio, as an editor does.
+
+mod checking;
+mod client;
+mod files;
+mod live;
+mod navigation;
+mod package;
+mod survival;
