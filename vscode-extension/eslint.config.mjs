@@ -3,7 +3,7 @@ import { defineConfig } from "eslint/config";
 import ts from "typescript-eslint";
 
 export default defineConfig(
-  { ignores: ["dist/"] },
+  { ignores: ["**/dist/", "**/target/"] },
   js.configs.recommended,
   {
     files: ["**/*.ts"],
@@ -13,7 +13,7 @@ export default defineConfig(
   },
   {
     // Values from users' code are shown as text, never parsed as markup.
-    files: ["webview/**"],
+    files: ["**/webview/**"],
     rules: {
       "no-restricted-properties": [
         "error",

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use specula_check::Package;
 use specula_check::live::{self, Analysis, Request};
+use specula_check::report::Origin;
 
 use crate::server::Server;
 
@@ -42,11 +43,13 @@ impl Live {
         self.due.is_some() || self.running.iter().any(|(edit, _)| *edit == self.edit)
     }
 
-    fn show(&mut self, numbered: Numbered) {
+    fn show(&mut self, numbered: Numbered, is_early: bool) {
         if numbered.0 != self.edit {
             return;
         }
-        if numbered.1.obstacle.is_none() {
+        // Until a derived model is ready, the older one says more.
+        let lacks_models = is_early && numbered.1.models.iter().any(|model| model.origin != Origin::Written);
+        if numbered.1.obstacle.is_none() && !(lacks_models && self.outlined.is_some()) {
             self.outlined = Some(numbered.clone());
         }
         (self.latest, self.early) = (Some(numbered), None);
@@ -92,7 +95,7 @@ impl Server {
         let (now, mut has_shown) = (Instant::now(), false);
         for live in self.live.values_mut() {
             if let Some((_, early)) = live.early.take_if(|(due, _)| *due <= now) {
-                live.show(early);
+                live.show(early, true);
                 has_shown = true;
             }
         }
@@ -160,7 +163,7 @@ impl Server {
                 });
             update(Box::new(move |live| {
                 live.running.retain(|(number, _)| *number != edit);
-                live.show((edit, Arc::new(analysis)));
+                live.show((edit, Arc::new(analysis)), false);
             }));
         });
         if started.is_ok() {

@@ -50,6 +50,9 @@ fn report_of(finished: Finished) -> Result<Report, String> {
         Ok(report) if report.schema > specula_check::report::SCHEMA => {
             Err("cargo-specula is newer than specula-lsp; install both from the same source".to_owned())
         }
+        Ok(report) if report.sources.is_empty() => {
+            Err(report.problems.first().map_or("nothing was checked".to_owned(), |it| it.message.clone()))
+        }
         Ok(report) => Ok(report),
         Err(_) => {
             let cause = finished.stderr.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
@@ -90,7 +93,7 @@ impl Server {
         let work = move |runner: &crate::tasks::Runner| runner.run(&mut command).and_then(report_of);
         let task = self.start_task(&folder, title, work, move |server, report| match report {
             Ok(report) => {
-                server.adopt(&root, &report, Some(&key), &saved);
+                server.adopt(&root, &report, &saved);
                 if wish.is_asked {
                     let said = report
                         .findings
@@ -137,21 +140,19 @@ impl Server {
             };
             let root = member.root().to_owned();
             match Report::read(&file) {
-                Ok(report) => self.adopt(&root, &report, None, &Texts::new()),
+                Ok(report) => self.adopt(&root, &report, &Texts::new()),
                 Err(cause) => self.send(Outgoing::Log(format!("cannot read {}: {cause}", file.display()))),
             }
         }
     }
 
     /// Gives each package that the report covers its part. `earlier` may hold texts that have changed since.
-    fn adopt(&mut self, root: &Path, report: &Report, asked: Option<&PathBuf>, earlier: &Texts) {
+    fn adopt(&mut self, root: &Path, report: &Report, earlier: &Texts) {
         if report.scope.shard.is_some() || report.problems.iter().any(|problem| problem.code == "interrupted")
         {
             return;
         }
-        let asked = asked.filter(|folder| self.members.contains_key(*folder));
-        let mut hashes: BTreeMap<PathBuf, Vec<(PathBuf, &String)>> =
-            asked.map(|folder| (folder.clone(), Vec::new())).into_iter().collect();
+        let mut hashes: BTreeMap<PathBuf, Vec<(PathBuf, &String)>> = BTreeMap::new();
         for (file, hash) in report.sources.iter().map(|(file, hash)| (root.join(file), hash)) {
             if let Some(member) = self.member_of(&file) {
                 hashes.entry(member.folder.clone()).or_default().push((file, hash));

@@ -17,9 +17,10 @@ use crate::server::Server;
 use crate::workspaces::Member;
 
 /// The problems that the live analysis finds too, so that an older report's add nothing.
-const FOUND_LIVE: [&str; 10] = [
+const FOUND_LIVE: [&str; 11] = [
     "source",
     "config",
+    "evidence",
     "model",
     "hole",
     "invariant-not-derived",
@@ -218,12 +219,15 @@ impl<'a> Results<'a> {
 
     /// Each with its places, and whether it is stale. The compiler's own errors are left to rust-analyzer.
     pub(crate) fn problems(&self) -> Vec<(&Problem, &Places<'_>, bool)> {
-        let mut problems = Vec::new();
-        let is_blocked = self.latest.as_ref().is_some_and(|latest| latest.result.obstacle.is_some());
-        for source in self.latest.iter().chain(self.outlined.iter().filter(|_| is_blocked)) {
-            problems.extend(
-                source.result.problems.iter().map(|problem| (problem, &source.places, source.is_stale)),
-            );
+        let mut problems: Vec<(&Problem, _, _)> = Vec::new();
+        for source in self.latest.iter().chain(&self.outlined) {
+            let newer = problems.clone();
+            let own = source
+                .result
+                .problems
+                .iter()
+                .filter(|it| newer.iter().all(|(known, ..)| known.message != it.message));
+            problems.extend(own.map(|problem| (problem, &source.places, source.is_stale)));
         }
         let Some(checked) = &self.checked else { return problems };
         let lints = self.latest.iter().flat_map(|latest| &latest.result.lints).map(|lint| &lint.problem);

@@ -248,7 +248,7 @@ impl Server {
     pub(crate) fn did_save(&mut self, uri: &Url) {
         let Some(file) = path_of(uri) else { return };
         self.changed_on_disk(&file);
-        let member = self.member_of(&file).filter(|_| specula_check::sources::is_source(&file));
+        let member = self.member_of(&file).filter(|member| member.listing.sources.contains(&file));
         if let Some(folder) = member.filter(|_| self.settings.check_on_save).map(|it| it.folder.clone()) {
             self.request_check(&folder, false);
         }

@@ -18,7 +18,7 @@ export function searchPath(): string {
 
 /** Gives a program that answers as the server, or throws what is wrong. */
 export async function findServer(): Promise<string> {
-  const configured = vscode.workspace.getConfiguration("specula").get("serverPath", "");
+  const configured = vscode.workspace.getConfiguration("specula").get<string>("serverPath", "");
   const folders = searchPath().split(path.delimiter).filter((folder) => path.isAbsolute(folder));
   const program = configured
     ? configured.replace(/^~(?=[/\\])/, homedir())

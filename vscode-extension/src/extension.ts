@@ -75,7 +75,9 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     showTree(session),
     highlightTla(),
     vscode.workspace.onDidGrantWorkspaceTrust(() => start(session)),
-    vscode.workspace.onDidChangeConfiguration((change) => session.reconfigure(change)),
+    vscode.workspace.onDidChangeConfiguration((change) =>
+      change.affectsConfiguration("specula.serverPath") ? start(session) : session.sendSettings(),
+    ),
     ...Object.entries(commands).map(([name, run]) => vscode.commands.registerCommand(name, run)),
   );
   await start(session);

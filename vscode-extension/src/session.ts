@@ -114,13 +114,9 @@ export class Session {
     return client;
   }
 
-  async reconfigure(change: vscode.ConfigurationChangeEvent): Promise<void> {
-    if (change.affectsConfiguration("specula.serverPath")) {
-      await this.restart();
-    } else if (change.affectsConfiguration("specula")) {
-      const settings = { specula: vscode.workspace.getConfiguration().get("specula") };
-      await this.client?.sendNotification("workspace/didChangeConfiguration", { settings });
-    }
+  async sendSettings(): Promise<void> {
+    const settings = { specula: vscode.workspace.getConfiguration().get("specula") };
+    await this.client?.sendNotification("workspace/didChangeConfiguration", { settings });
   }
 
   dispose() {

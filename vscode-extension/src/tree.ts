@@ -4,7 +4,10 @@ import * as vscode from "vscode";
 import { type Entry, type Finding, type Model, type Package, standing } from "./protocol";
 import type { Session } from "./session";
 
-interface Node extends vscode.TreeItem {
+type Look = "id" | "description" | "tooltip" | "iconPath" | "command" | "collapsibleState";
+
+interface Node extends Pick<vscode.TreeItem, Look> {
+  label: string;
   children?: Node[];
 }
 
@@ -79,7 +82,7 @@ function ofPackage(owner: Package): Node {
 export function showTree(session: Session): vscode.Disposable {
   const tree = vscode.window.registerTreeDataProvider<Node>("specula.models", {
     onDidChangeTreeData: session.onDidChange,
-    getTreeItem: (node) => node,
+    getTreeItem: (node) => Object.assign(new vscode.TreeItem(node.label), node),
     getChildren: (node) => node?.children ?? (node ? [] : session.packages.map(ofPackage)),
   });
   const listener = session.onDidChange(() => {

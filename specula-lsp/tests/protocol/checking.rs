@@ -75,6 +75,7 @@ fn a_check_in_a_terminal_appears_and_ages() {
         "row.saves += 1;\n        if row.saves == 2 { row.stored += 2; row.saves += 2; }",
     );
     package.write(LIB, &source);
+    package.write("tests/counter.rs", "");
     let mut editor = Editor::on(&package.root, LIB);
     let mut check = with_environment(Command::new(cargo_specula()));
     assert_eq!(
@@ -133,7 +134,7 @@ impl Dial {
     editor.execute(&json!({ "command": "specula.check" }));
     editor.settle();
     assert_eq!(editor.marks(LIB), ["vacuous-invariant on is_either"]);
-    assert_eq!(editor.lenses(LIB, "is_either")[0]["title"], "not confirmed by a check");
+    assert_eq!(editor.lenses(LIB, "is_either")[0]["title"], "holds in the model; not confirmed by a check");
     assert_eq!(editor.lenses(LIB, "turn")[0]["title"], "conforms · 1 of 2 paths covered");
     assert_eq!(
         hints(&mut editor),

@@ -15,11 +15,20 @@ fn errors_come_and_go_as_one_types() {
     editor.open(CFG).open(TOML);
     for (file, right, wrong, place, message) in [
         (TLA, "saving' = saving + 1", "saving' = savin + 1", "savin", "savin"),
-        (TLA, "ReadResult == stored", "ReadResult == (stored", "", "("),
+        (TLA, "ReadResult == stored", "ReadResult == (stored", "", "expected `)`"),
         (CFG, "INVARIANT NoSaveIsLost", "INVARIANT NoSaveIsLots", "NoSaveIsLots", "NoSaveIsLots"),
         (TOML, "max_depth", "max_dept", "max_dept", "max_dept"),
         (TOML, "= 20", "= ", "", ""),
         (TOML, "max_depth = 20", "hidden = [\"Nowhere\"]", "Nowhere", "no such action"),
+        (TOML, "max_depth = 20", "[invariants.no_save]", "no_save", "no invariant"),
+        (TOML, "max_depth = 20", "[scenarios.calm]\ndisable = [\"Raed\"]", "\"Raed", "Raed"),
+        (
+            TOML,
+            "max_depth = 20",
+            "invariants.NoSaveIsLost.evidence = [{ file = \"gone.rs\" }]",
+            "",
+            "gone.rs",
+        ),
     ] {
         editor.edit(file, right, wrong).settle();
         let [error] = editor.diagnostics(file) else { panic!("{wrong}: {:#?}", editor.diagnostics(file)) };

@@ -23,7 +23,7 @@ use specula_tla::Loader;
 pub use symbols::{Citation, CodePath, Definition, Symbol, SymbolKind};
 use syn::visit::Visit;
 
-use super::{Context, Loaded, Subject, derived, helpers};
+use super::{Context, Subject, derived, helpers, model};
 use crate::report::{Fallible, Origin, Problem, Report};
 use crate::sources::{self, Texts};
 use crate::{Options, Package};
@@ -116,6 +116,8 @@ fn read_models(request: &Request<'_>, analysis: &mut Analysis, early: &dyn Fn(&A
                 Ok(loaded) => {
                     symbols::link(&context, &loaded, &mut outline.symbols);
                     search::search(&context, subject, &loaded, &mut outline, &mut report);
+                    let named = model::validate_config(&context, subject, &[&loaded], &[], &mut report);
+                    report.problems.extend(named.err().into_iter().flatten());
                 }
                 Err(problems) => report.problems.extend(problems),
             }
@@ -135,6 +137,9 @@ fn read_models(request: &Request<'_>, analysis: &mut Analysis, early: &dyn Fn(&A
             analysis.add(request, report.problems.into_iter().chain(outcome.err().into_iter().flatten()));
         }
     }
+    let mut report = Report::default();
+    package.check_evidence(&mut report);
+    analysis.add(request, report.problems);
     Ok(())
 }
 
@@ -170,22 +175,23 @@ fn derive(
     let loader =
         subject.parts.iter().filter_map(|part| part.parent()).fold(loader.clone(), Loader::search_path);
     let outline = &mut analysis.models[at];
-    let mut held: Option<Vec<String>> = None;
+    let (mut held, mut models) = (None, Vec::new());
     for model in subject.derive_all(package, &context.index)? {
         derived::list_holes(context, &model, report);
         symbols::add_paths(context, &model, &mut outline.symbols);
         let root = package.output().join("live").join(&model.name).with_extension("tla");
         analysis.texts.insert(root.clone(), model.module.as_str().into());
         analysis.generated.push(root.clone());
-        let loaded: Loaded = subject.load_derived_as(package, model, &root, loader.clone())?;
+        let loaded = subject.load_derived_as(package, model, &root, loader.clone())?;
         if subject.written().is_none() {
             symbols::link(context, &loaded, &mut outline.symbols);
         }
         let here = search::search(context, subject, &loaded, outline, report);
         held.get_or_insert_with(|| here.clone()).retain(|property| here.contains(property));
+        models.push(loaded);
     }
     outline.held = held.unwrap_or_default();
-    Ok(())
+    model::validate_config(context, subject, &Vec::from_iter(&models), &[], report)
 }
 
 /// The compiler refuses these too, but only in a build.
