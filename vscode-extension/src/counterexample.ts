@@ -106,7 +106,8 @@ export class CounterexampleView {
     const viewColumn = shown?.viewColumn ?? (this.panel?.viewColumn === One ? Two : One);
     const options = { viewColumn, preserveFocus: !takesFocus, selection: takesFocus ? range : undefined };
     const editor = shown && !takesFocus ? shown : await vscode.window.showTextDocument(uri, options);
-    editor.revealRange(range, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
+    const line = new vscode.Range(range.start.line, 0, range.start.line, 0);
+    editor.revealRange(line, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
   }
 
   private paint() {

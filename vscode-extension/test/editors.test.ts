@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import { test } from "node:test";
 import type { Locator, Page } from "playwright-core";
-import { configure, openWorkbench, PATIENCE, sandbox, setting } from "./workbench";
+import { openWorkbench, PATIENCE, sandbox, setting } from "./workbench";
 
 void test("Neovim gets diagnostics with the manual's set-up", () => {
   const { home, folder, env } = sandbox();
@@ -60,7 +60,7 @@ void test("VS Code takes a bug from typing to all clear", { skip }, async (conte
   const step = async (name: string, work: () => Promise<void>) => {
     const started = Date.now();
     await work().catch(async (error: unknown) => {
-      await shoot("failure");
+      await Promise.allSettled([shoot("failure")]);
       throw error;
     });
     context.diagnostic(`${name} (${Math.round((Date.now() - started) / 1000)} s)`);
@@ -81,6 +81,8 @@ void test("VS Code takes a bug from typing to all clear", { skip }, async (conte
 
   await step("lenses", async () => {
     await pick(page, "src/lib.rs", "lib.rs");
+    await page.locator(".monaco-editor.focused", { hasText: "Mutex" }).waitFor();
+    await page.keyboard.press("Control+End");
     await lens("never traced").waitFor();
     await page.locator(".pane-header", { hasText: /^counter$/i }).click();
     await pick(page, ">Explorer: Focus on Specula View", "Focus on Specula View");
@@ -118,7 +120,8 @@ void test("VS Code takes a bug from typing to all clear", { skip }, async (conte
     }
     assert.match((await view.locator("#row-4").textContent()) ?? "", /saves 1 → 2/);
     await shoot("dark");
-    configure(box, { "workbench.colorTheme": "Default Light Modern" });
+    await page.locator(".tab", { hasText: "lib.rs" }).click();
+    await pick(page, ">Preferences: Toggle between Light/Dark Themes", "Toggle between Light/Dark");
     await view.locator("body.vscode-light").waitFor();
     await shoot("light");
   });
@@ -134,8 +137,8 @@ void test("VS Code takes a bug from typing to all clear", { skip }, async (conte
   });
 
   await step("the lens runs the test, which fails", async () => {
-    await repeat(() => lens("Run reproduction").click(), page.locator(".test-output-peek-tree"));
-    await page.locator(".test-output-peek-tree .codicon-testing-failed-icon").first().waitFor();
+    await repeat(() => lens("Run reproduction").click(), page.locator(".panel .test-output-peek-tree"));
+    await page.locator(".glyph-margin-widgets .codicon-testing-failed-icon").waitFor();
     assert.ok(fs.existsSync(`${box.folder}/tests/specula_counter_no_save_is_lost.rs`));
     await shoot("test");
     await pick(page, ">View: Hide Panel", "Hide Panel");
@@ -155,9 +158,10 @@ void test("VS Code takes a bug from typing to all clear", { skip }, async (conte
     await shoot("clear");
   });
 
-  await step("a server that is missing is explained", async () => {
-    configure(box, { "specula.serverPath": `${box.home}/absent` });
+  await step("a server that does not work is explained", async () => {
+    fs.writeFileSync(`${box.home}/bin/specula-lsp`, "#!/bin/sh\necho something else\n");
+    await pick(page, ">Specula: Restart the Server", "Restart the Server");
     await status("no server").waitFor();
-    await page.locator(".notification-list-item", { hasText: "which specula.serverPath names, does not run" }).waitFor();
+    await page.locator(".notification-list-item", { hasText: "is not specula-lsp" }).waitFor();
   });
 });

@@ -46,28 +46,34 @@ export function sandbox(): Sandbox {
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("XDG_"));
   const ofRust = { CARGO_HOME: `${homedir()}/.cargo`, RUSTUP_HOME: `${homedir()}/.rustup` };
   const env = { ...ofRust, ...Object.fromEntries(inherited), HOME: home, PATH: `${bin}:${process.env.PATH ?? ""}` };
-  return { home, folder, env, startedFile };
+  // VS Code takes its environment from a login shell.
+  fs.writeFileSync(`${home}/.profile`, 'PATH="$SPECULA_PATH"\n');
+  return { home, folder, env: { ...env, SHELL: "/bin/sh", SPECULA_PATH: env.PATH }, startedFile };
 }
 
-export function configure({ home }: Sandbox, settings: object) {
-  const always = {
+function configure({ home }: Sandbox) {
+  const settings = {
     "security.workspace.trust.startupPrompt": "never",
     "security.workspace.trust.banner": "never",
     "workbench.startupEditor": "none",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
-    "workbench.colorTheme": "Default Dark Modern",
+    "workbench.colorTheme": "Dark Modern",
+    "workbench.preferredLightColorTheme": "Light Modern",
+    "testing.automaticallyOpenPeekView": "never",
     "telemetry.telemetryLevel": "off",
     "extensions.autoCheckUpdates": false,
     "extensions.ignoreRecommendations": true,
     "chat.disableAIFeatures": true,
     "files.autoSave": "off",
     "editor.minimap.enabled": false,
+    "editor.stickyScroll.enabled": false,
+    "editor.cursorSurroundingLines": 12,
     "editor.quickSuggestions": { other: "off" },
     "editor.autoClosingBrackets": "never",
     "specula.liveBudgetMs": PATIENCE,
   };
   fs.mkdirSync(`${home}/data/User`, { recursive: true });
-  fs.writeFileSync(`${home}/data/User/settings.json`, JSON.stringify({ ...always, ...settings }));
+  fs.writeFileSync(`${home}/data/User/settings.json`, JSON.stringify(settings));
 }
 
 /** Installs the packaged extension, and opens a file of the package. */
@@ -75,13 +81,13 @@ export async function openWorkbench(test: TestContext, box: Sandbox, file: strin
   const [node, env] = [`${setting("EDITOR_TOOLS")}/bin/node`, { ...box.env, EXTENSIONS_GALLERY: "{}" }];
   const entry = `${setting("EDITOR_TOOLS")}/share/code-server/out/node/entry.js`;
   const common = [entry, "--user-data-dir", `${box.home}/data`, "--extensions-dir", `${box.home}/extensions`];
-  configure(box, {});
+  configure(box);
   execFileSync(node, [...common, "--install-extension", "vscode-extension/specula.vsix"], { env });
   const quiet = ["telemetry", "update-check", "getting-started-override", "proxy"].map((what) => `--disable-${what}`);
   const server = spawn(node, [...common, "--bind-addr", "127.0.0.1:0", "--auth", "none", ...quiet], {
     env,
     detached: true,
-    stdio: ["ignore", "pipe", "inherit"],
+    stdio: ["ignore", "pipe", "pipe"],
   });
   const ended = once(server, "exit");
   test.after(async () => {
@@ -92,6 +98,7 @@ export async function openWorkbench(test: TestContext, box: Sandbox, file: strin
   });
   const host = await new Promise<string>((resolve, reject) => {
     let said = "";
+    server.stderr.on("data", (chunk: Buffer) => (said += chunk.toString()));
     server.stdout.on("data", (chunk: Buffer) => {
       said += chunk.toString();
       const [, address] = /listening on http:\/\/([\d.:]+)\//.exec(said) ?? [];
@@ -107,7 +114,7 @@ export async function openWorkbench(test: TestContext, box: Sandbox, file: strin
   const args = ["gpu", "quic", "background-networking", "component-update"].map((what) => `--disable-${what}`);
   const browser = await chromium.launch({ executablePath: setting("CHROMIUM"), args, timeout: PATIENCE });
   test.after(() => browser.close());
-  const page = await browser.newPage({ viewport: { width: 1400, height: 760 }, locale: "en-US" });
+  const page = await browser.newPage({ viewport: { width: 1680, height: 720 }, locale: "en-US" });
   page.setDefaultTimeout(PATIENCE);
   const payload = JSON.stringify([["openFile", `vscode-remote://${host}${box.folder}/${file}`]]);
   await page.goto(`http://${host}/?${new URLSearchParams({ folder: box.folder, payload }).toString()}`);

@@ -21,6 +21,11 @@ function element(spec: string, ...children: (Node | string)[]): HTMLElement {
   return made;
 }
 
+/** Messages put names in backticks. */
+function quoting(text: string): (Node | string)[] {
+  return text.split("`").map((part, at) => (at % 2 === 1 ? element("code", part) : part));
+}
+
 function change({ variable, from, to }: Step["changes"][number]): HTMLElement {
   const before = from === null ? ["+ "] : [...(to === null ? ["− "] : []), element("del", from)];
   const after = to === null ? [] : [...(from === null ? [] : [" → "]), element("ins", to)];
@@ -48,7 +53,7 @@ function draw(finding: Finding): HTMLElement[] {
   rows = [
     wideRow("start", element("div.call", "start"), element("div.change", ...start)),
     ...finding.steps.map((step, at) => stepRow(step, at + 1, lanes)),
-    wideRow("end", element("div.call", finding.message)),
+    wideRow("end", element("div", ...quoting(finding.message))),
   ];
   rows.forEach((row, at) => {
     Object.assign(row, { id: `row-${at}`, role: "option" });
@@ -73,7 +78,7 @@ function draw(finding: Finding): HTMLElement[] {
     element("header", title, ...(finding.reproduction === null ? [] : [run])),
     element("p.quiet", "↑ ↓ to step, Enter to go to the line"),
     list,
-    ...finding.notes.map((note) => element("p.note", note)),
+    ...finding.notes.map((note) => element("p.note", ...quoting(note))),
   ];
 }
 
