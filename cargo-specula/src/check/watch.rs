@@ -10,6 +10,7 @@ use std::time::Duration;
 use notify::{RecursiveMode, Watcher};
 use specula_check::Watched;
 use specula_check::report::{Problem, Verdict};
+use specula_check::sources::is_source;
 
 use super::Args;
 use crate::{render, terminal};
@@ -32,46 +33,41 @@ fn watch(args: &Args) -> notify::Result<ExitCode> {
     // With a manifest that Cargo cannot read, there is no state.
     let state = || args.selection.open().ok().map(|project| Watched::of(&project));
     let Some(first) = state() else { return Ok(super::once(args)) };
-    let (mut before, mut is_repeat) = (Some(first), false);
+    // A check may write the lock, and tests may write data. Each such file starts only one more check.
+    let (mut before, mut written) = (Some(first), BTreeSet::new());
     loop {
         folders.follow(before.as_ref())?;
         let code = super::once(args);
         let after = state();
         folders.follow(after.as_ref())?;
-        // A check may write the lock, and tests may write data, so such a change starts only one more.
-        let mut cause = changed(&before, &after, |file| {
-            specula_check::sources::is_source(file) || !(is_repeat || file.ends_with("Cargo.lock"))
+        let mut causes = changed(&before, &after);
+        causes.retain(|file| {
+            is_source(file) || (!file.ends_with("Cargo.lock") && written.insert(file.clone()))
         });
-        is_repeat = cause.is_some();
         before = after;
-        if cause.is_none() && !cancel.load(Ordering::Relaxed) {
+        if causes.is_empty() && !cancel.load(Ordering::Relaxed) {
             terminal::complain("\nwaiting for changes; Ctrl-C ends");
+            written.clear();
         }
-        while cause.is_none() && !cancel.load(Ordering::Relaxed) {
+        while causes.is_empty() && !cancel.load(Ordering::Relaxed) {
             if folders.have_changed() {
                 let now = state();
                 folders.follow(now.as_ref())?;
-                cause = changed(&before, &now, |_| true);
+                causes = changed(&before, &now);
                 before = now;
             }
         }
-        match cause.filter(|_| !cancel.load(Ordering::Relaxed)) {
-            Some(file) => terminal::complain(&format!("\n{} changed\n", terminal::printable(&file))),
-            None => return Ok(code),
-        }
+        let Some(file) = causes.first().filter(|_| !cancel.load(Ordering::Relaxed)) else { return Ok(code) };
+        let shown = file.strip_prefix(std::env::current_dir()?).unwrap_or(file).to_string_lossy();
+        terminal::complain(&format!("\n{} changed\n", terminal::printable(&shown)));
     }
 }
 
-/// The name of a file that differs.
-fn changed(then: &Option<Watched>, now: &Option<Watched>, counts: impl Fn(&Path) -> bool) -> Option<String> {
-    let here = std::env::current_dir().unwrap_or_default();
+fn changed(then: &Option<Watched>, now: &Option<Watched>) -> Vec<PathBuf> {
     match (then, now) {
-        (Some(then), Some(now)) => now
-            .changes_since(then)
-            .find(|file| counts(file))
-            .map(|file| file.strip_prefix(here).unwrap_or(file).display().to_string()),
-        (None, None) => None,
-        _ => Some("Cargo.toml".to_owned()),
+        (Some(then), Some(now)) => now.changes_since(then).map(Path::to_owned).collect(),
+        (None, None) => Vec::new(),
+        _ => vec!["Cargo.toml".into()],
     }
 }
 
