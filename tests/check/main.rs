@@ -9,6 +9,7 @@ mod derived;
 mod embassy;
 mod falsified;
 mod hook_and_workflow;
+mod gate;
 mod incremental;
 mod lost_update;
 mod mutate;
