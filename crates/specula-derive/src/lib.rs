@@ -38,7 +38,13 @@ pub struct Written {
     /// The files of the modules that define the operators.
     pub modules: Vec<PathBuf>,
     /// By function: the operator that stands for it.
-    pub operators: BTreeMap<String, String>,
+    pub operators: BTreeMap<String, Operator>,
+}
+
+pub struct Operator {
+    pub name: String,
+    /// A condition on the same arguments. Where it is false, the function stays derived.
+    pub when: Option<String>,
 }
 
 pub struct Request<'i> {

@@ -84,7 +84,10 @@ impl<'a> Version<'a> {
         let mut catalog = Catalog::new([&self.index].into_iter().chain(&self.dependencies), renames);
         for (at, subject) in self.subjects.iter().enumerate() {
             for (function, part) in &subject.config.written {
-                catalog.add_stand_in(function, &format!("{} {}", part.operator, self.tla_of(at)));
+                catalog.add_stand_in(
+                    function,
+                    &format!("{} {:?} {}", part.operator, part.when, self.tla_of(at)),
+                );
             }
         }
         catalog

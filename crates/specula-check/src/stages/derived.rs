@@ -1,6 +1,6 @@
 //! Models that are derived from the code, one for each driver.
 
-use specula_derive::{Derived, Driver, Failure, Hole, Request, Written, fingerprint, written_name};
+use specula_derive::{Derived, Driver, Failure, Hole, Operator, Request, Written, fingerprint, written_name};
 use specula_engine::{Host, Model, ModelOptions};
 use specula_source::index::{Function, Index, Role, TargetKind};
 use specula_source::signature::words;
@@ -36,8 +36,9 @@ impl Subject {
     }
 
     fn written_parts(&self) -> Written {
-        let operators =
-            self.config.written.iter().map(|(function, part)| (function.clone(), part.operator.clone()));
+        let operators = self.config.written.iter().map(|(function, part)| {
+            (function.clone(), Operator { name: part.operator.clone(), when: part.when.clone() })
+        });
         Written { modules: self.parts.clone(), operators: operators.collect() }
     }
 

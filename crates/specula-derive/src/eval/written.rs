@@ -6,18 +6,19 @@
 use syn::{FnArg, Pat, ReturnType, Type};
 
 use super::{Flow, Machine, Place, Step, Value, shown, unit};
+use crate::Operator;
 use crate::program::{Function, name_of};
 use crate::term::{Head, Term};
 
 impl<'a> Machine<'a> {
     /// The operator that stands for a function of the package.
-    pub(super) fn operator_for(&self, function: &Function<'a>) -> Option<&'a str> {
+    pub(super) fn operator_for(&self, function: &Function<'a>) -> Option<&'a Operator> {
         let indexed = self.program.indexed(function).filter(|_| !self.program.written.is_empty())?;
-        self.program.written.get(&crate::written_name(indexed)).map(String::as_str)
+        self.program.written.get(&crate::written_name(indexed))
     }
 
     /// Stands in for the body of `function`, whose parameters are in scope.
-    pub(super) fn written_body(&mut self, function: Function<'a>, operator: &str) -> Flow<'a> {
+    pub(super) fn written_body(&mut self, function: Function<'a>, operator: &Operator) -> Flow<'a> {
         let (mut terms, mut changed) = (Vec::new(), Vec::new());
         for input in &function.signature.inputs {
             let (name, ty) = match input {
@@ -34,7 +35,12 @@ impl<'a> Machine<'a> {
                 changed.push((name, place));
             }
         }
-        let outcome = Term::new(Head::Written(operator.into()), terms);
+        if let Some(when) = &operator.when
+            && !self.branch(&Term::new(Head::Written(when.as_str().into()), terms.clone()))?
+        {
+            return self.returning(|machine| machine.block(function.body));
+        }
+        let outcome = Term::new(Head::Written(operator.name.as_str().into()), terms);
         for (name, place) in &changed {
             let new = Value::Data(outcome.field(name), self.type_of(&self.read(place)));
             self.write_by_fields(place, &new)?;
@@ -69,6 +75,14 @@ impl<'a> Machine<'a> {
                 .hole(format!("`{name}` is not in this package, and the model has no description of it"));
         };
         let terms = args.iter().map(|arg| self.term(arg)).collect::<Flow<'a, Vec<_>>>()?;
-        Ok(Value::Data(Term::new(Head::Written(operator.as_str().into()), terms), self.open_type(path, 9)))
+        if let Some(when) = &operator.when
+            && !self.branch(&Term::new(Head::Written(when.as_str().into()), terms.clone()))?
+        {
+            return self.hole(format!("the model describes `{name}` only where `{when}` holds"));
+        }
+        Ok(Value::Data(
+            Term::new(Head::Written(operator.name.as_str().into()), terms),
+            self.open_type(path, 9),
+        ))
     }
 }

@@ -74,7 +74,14 @@ pub(super) fn write(request: &Request<'_>, model: &Model, extras: &Extras) -> De
     modules
         .iter()
         .copied()
-        .chain(request.written.operators.values().map(String::as_str))
+        .chain(
+            request
+                .written
+                .operators
+                .values()
+                .flat_map(|it| it.when.iter().chain([&it.name]))
+                .map(String::as_str),
+        )
         .for_each(|name| _ = writer.printer.reserve(name));
     let extended: String = modules.iter().flat_map(|module| [", ", module]).collect();
     let name = writer.printer.module_name(&camel_case(request.name));

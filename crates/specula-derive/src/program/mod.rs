@@ -154,7 +154,7 @@ pub(crate) struct Impl<'a> {
 pub(crate) struct Program<'a> {
     pub index: &'a Index,
     /// By function: the operator that a person has written for it.
-    pub written: &'a BTreeMap<String, String>,
+    pub written: &'a BTreeMap<String, crate::Operator>,
     /// The scope of a driver that stands in no file.
     pub generated: Option<usize>,
     pub adts: Vec<Adt<'a>>,
@@ -172,7 +172,7 @@ pub(crate) struct Program<'a> {
 impl<'a> Program<'a> {
     pub(crate) fn new(
         index: &'a Index,
-        written: &'a BTreeMap<String, String>,
+        written: &'a BTreeMap<String, crate::Operator>,
         storage: &'a Storage,
     ) -> Program<'a> {
         let modules =
