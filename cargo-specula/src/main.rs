@@ -4,6 +4,7 @@ mod accept;
 mod check;
 mod explain;
 mod init;
+mod mcp;
 mod merge;
 mod model;
 mod mutate;
@@ -51,6 +52,8 @@ enum Command {
     /// Plant one fault at a time in each model, and show which invariant goes red.
     #[command(after_help = mutate::EXIT_CODES)]
     Mutate(mutate::Args),
+    /// Serve the checker's tools to a coding agent, over MCP on standard input and output.
+    Mcp(mcp::Args),
     /// Add the dependency and the `specula` folder to a package, and perhaps a CI workflow and a git hook.
     Init(init::Args),
     /// Say what is installed, and what is amiss.
@@ -73,6 +76,7 @@ fn main() -> ExitCode {
         Command::Model(args) => model::model(&args),
         Command::Paths(args) => model::paths(&args),
         Command::Mutate(args) => mutate::run(&args),
+        Command::Mcp(args) => mcp::run(&args),
         Command::Init(args) => init::run(&args),
         Command::Doctor(args) => setup::doctor(&args),
         Command::Trace(command) => command.run(),

@@ -1,0 +1,1 @@
+//! Coding agents behind the [`Agent`](crate::Agent) contract.

@@ -1,0 +1,1 @@
+//! Our tools, served over the Model Context Protocol.
