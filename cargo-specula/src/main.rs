@@ -10,8 +10,10 @@ mod model;
 mod mutate;
 mod output;
 mod render;
+mod run;
 mod selection;
 mod setup;
+mod task;
 mod terminal;
 mod tla;
 mod trace;
@@ -52,6 +54,12 @@ enum Command {
     /// Plant one fault at a time in each model, and show which invariant goes red.
     #[command(after_help = mutate::EXIT_CODES)]
     Mutate(mutate::Args),
+    /// Have a coding agent annotate, model and hunt, under guards, and hand back a report and a patch.
+    #[command(after_help = run::EXAMPLES)]
+    Run(run::Args),
+    /// Get and submit the tasks of `run --agent external`.
+    #[command(subcommand)]
+    Task(task::Command),
     /// Serve the checker's tools to a coding agent, over MCP on standard input and output.
     Mcp(mcp::Args),
     /// Add the dependency and the `specula` folder to a package, and perhaps a CI workflow and a git hook.
@@ -76,6 +84,8 @@ fn main() -> ExitCode {
         Command::Model(args) => model::model(&args),
         Command::Paths(args) => model::paths(&args),
         Command::Mutate(args) => mutate::run(&args),
+        Command::Run(args) => run::run(&args),
+        Command::Task(command) => command.run(),
         Command::Mcp(args) => mcp::run(&args),
         Command::Init(args) => init::run(&args),
         Command::Doctor(args) => setup::doctor(&args),

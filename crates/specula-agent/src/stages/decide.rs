@@ -1,0 +1,96 @@
+//! The verdict on a violation. Our own check must bear it out.
+
+use specula_check::report::{Finding, Problem, Verdict};
+
+use super::trial::{Tolerated, Trial, as_problem, finding_key};
+use super::{Job, Judged, Submission, is_open, refuse, shown_finding, with_archive};
+use crate::answer::{Decision, invalid, is_blank, none_of};
+use crate::guards::ratchet::steps;
+use crate::run::Run;
+use crate::run::record::Task;
+
+pub(super) fn next(run: &Run<'_>) -> Option<Task> {
+    let progress = &run.record.progress;
+    let finding = progress.checked.report.findings.iter().find(|finding| {
+        let is_due = match finding.verdict() {
+            Verdict::Violation => !progress.decisions.contains_key(&finding.id),
+            other => other == Verdict::Disagreement,
+        };
+        is_due && is_open(run, &finding_key(finding))
+    })?;
+    let situation = match finding.doubt {
+        None => {
+            "The real code was driven into this violation, so the model is not to blame. The verdict is `code`, \
+                 `invariant`, `driver` or `person`."
+        }
+        Some(_) => {
+            "The model has this violation, and replay could not bring it about on the code; the notes say where \
+                    the two part. The verdict is `model`, `driver`, `invariant` or `person`."
+        }
+    };
+    let facts = format!("{situation}\n\n{}", shown_finding(run, finding));
+    let title = format!("decide on `{}`", finding.id);
+    Some(Task::new(Job::Decide(Box::new(finding.clone())), title, facts, vec![finding_key(finding)]))
+}
+
+/// With `must_show`, the verdict `code` needs a run in which a caller sees the harm.
+pub(super) fn accept(
+    run: &mut Run<'_>,
+    finding: &Finding,
+    submission: Submission,
+    must_show: bool,
+) -> Judged {
+    use Decision::{Code, Driver, Invariant, Masked, Model, Person};
+    let (answer, id) = (&submission.answer, &finding.id);
+    let decision = answer.decision(match (finding.doubt, &finding.consequence) {
+        (Some(_), _) => &[Model, Driver, Invariant, Person],
+        (None, Some(_)) => &[Code, Invariant, Driver, Person],
+        (None, None) => &[Code, Invariant, Driver, Masked, Person],
+    })?;
+    if decision == Masked && is_blank(answer.masked_by.as_deref()) {
+        return refuse(invalid(
+            "`masked_by` is missing",
+            "name the mechanism that hides the harm, and cite it",
+        ));
+    }
+    if decision != Person || !answer.evidence.is_empty() {
+        with_archive(run, |archive| {
+            none_of(archive.require(&format!("the verdict on `{id}`"), &answer.evidence))
+        })?;
+    }
+    let dismissed =
+        Some(finding).filter(|_| decision == Invariant || (decision == Driver && finding.doubt.is_none()));
+    let tolerated = if must_show { Tolerated::Holes } else { Tolerated::Doubts };
+    let trial = Trial::of(run, &submission, tolerated, dismissed)?;
+
+    let is_same = |now: &&Finding| {
+        now.verdict() == finding.verdict() && (finding.doubt.is_some() || steps(now) == steps(finding))
+    };
+    let now = trial.checked.finding(id);
+    match (decision, now.filter(is_same)) {
+        (Model | Driver | Invariant, Some(now)) => {
+            let what = format!("{decision:?}").to_lowercase();
+            let help =
+                format!("the verdict is that the {what} is wrong, so change the {what} until this is gone");
+            return refuse(as_problem(now).help(help));
+        }
+        (Code, _) if must_show && now.is_none_or(|now| now.consequence.is_none()) => {
+            return refuse(Problem::error("no-consequence", format!("no caller sees any harm from `{id}` yet")).help(
+                "let the driver go on, and `assert!` what a caller relies on; or answer `masked`, `invariant` or `person`",
+            ));
+        }
+        _ => {}
+    }
+    trial.keep(run);
+    let progress = &mut run.record.progress;
+    let reason = answer.reason.as_deref().unwrap_or_default();
+    match decision {
+        Model | Driver | Invariant => _ = progress.decisions.remove(id),
+        Person if finding.doubt.is_some() => {
+            progress.open.push(format!("`{id}` is unconfirmed: {reason}"));
+            progress.closed.insert(finding_key(finding));
+        }
+        _ => _ = progress.decisions.insert(id.clone(), submission.answer),
+    }
+    Ok(())
+}
