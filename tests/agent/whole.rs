@@ -34,9 +34,9 @@ fn an_unannotated_crate_ends_as_a_failing_test_through_a_stop_and_a_fork() {
         "#[test]\nfn sees_no_key() {\n    assert!(std::env::var_os(\"TILL_API_KEY\").is_none());\n}\n";
     project.write("tests/environment.rs", no_key).commit("Add the till");
 
-    let stopped = run(&project, &["--max-usd", "2", "--format", "json"]).exits(1).json();
+    let stopped = run(&project, &["--max-usd", "2.5", "--format", "json"]).exits(1).json();
     assert_eq!(stopped["stopped"], "the budget in usd is used up; `--max-usd` raises it");
-    assert_eq!(project.take_calls().len(), 2);
+    assert_eq!(project.take_calls().len(), 3);
 
     let summary = project.root.join("target/summary.md");
     let flags = ["--resume", "--max-usd", "9", "--format", "json", "--summary", summary.to_str().unwrap()];
@@ -50,7 +50,7 @@ fn an_unannotated_crate_ends_as_a_failing_test_through_a_stop_and_a_fork() {
     assert_eq!(project.take_calls(), expected, "{outcome:#}");
     assert_eq!(outcome["bugs"][0]["review"]["severity"], "high");
     assert_eq!(outcome["check"]["models"][0]["scenarios"][0]["name"], "last_coin");
-    assert_eq!((&outcome["spend"]["hunt"]["usd"], &outcome["total"]["usd"]), (&json!(1.0), &json!(6.0)));
+    assert_eq!((&outcome["spend"]["hunt"]["usd"], &outcome["total"]["usd"]), (&json!(1.0), &json!(7.0)));
     assert_eq!(outcome["review"], "The driver makes only calls of second, [redacted].");
     assert!(project.read("target/summary.md").contains("till.cash_is_never_negative (high)"));
     project
@@ -116,7 +116,8 @@ echo "out of memory" >&2; exit 1
 #[test]
 fn with_no_agent_it_says_what_to_install_and_what_works_without_one() {
     let (project, cargo) = (till(), env!("CARGO"));
-    let tools = std::path::Path::new(cargo).parent().unwrap();
+    let tools = project.root.join("tools");
+    project.run(Command::new("sh").args(["-c", "mkdir tools && ln -s \"$(command -v git)\" tools"])).exits(0);
     let mut specula = Command::new(env!("CARGO_BIN_EXE_cargo-specula"));
     let ran = project.run(specula.args(["specula", "run"]).env("PATH", tools).env("CARGO", cargo)).exits(2);
     ran.says("npm install").says("--agent external").says("`cargo specula check` needs no agent");
