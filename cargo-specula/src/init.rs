@@ -4,6 +4,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use specula_check::report::{Fallible, Problem};
+use specula_check::setup::Installation;
 use specula_check::{Project, setup};
 
 use crate::selection;
@@ -22,14 +23,15 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> ExitCode {
+    let installation = Installation::of_this_program(Path::new(env!("CARGO_MANIFEST_DIR")));
     args.selection.run(|project| {
         let is_chosen = !project.selection.packages.is_empty() || project.selection.workspace;
         let is_set_up = project.packages()?.iter().any(|package| package.uses_specula());
         if is_chosen || !is_set_up || !(args.ci || args.hook) {
-            set_up_packages(project, is_chosen)?;
+            set_up_packages(project, is_chosen, &installation)?;
         }
         if args.ci {
-            print(&printable(&setup::add_workflow(project)?));
+            print(&printable(&setup::add_workflow(project, &installation)?));
         }
         if args.hook {
             print(&printable(&setup::add_hook(project)?));
@@ -38,16 +40,14 @@ pub(crate) fn run(args: &Args) -> ExitCode {
     })
 }
 
-fn set_up_packages(project: &Project, is_chosen: bool) -> Fallible<()> {
+fn set_up_packages(project: &Project, is_chosen: bool, installation: &Installation) -> Fallible<()> {
     let packages = project.packages()?;
     if packages.len() > 1 && !is_chosen {
         let problem = Problem::error("cargo", "the workspace has several packages");
         return Err(problem.help("choose with `-p NAME`, or pass `--workspace`").into());
     }
-    // A command built from a checkout goes with the runtime in that checkout.
-    let beside = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("crates").join("specula");
     for package in &packages {
-        let mut done = setup::init(package, beside.join("Cargo.toml").exists().then_some(&beside))?;
+        let mut done = setup::init(package, installation)?;
         done.extend(done.is_empty().then(|| format!("`{}` is already set up", package.name())));
         print(&printable(&done.join("\n")));
     }

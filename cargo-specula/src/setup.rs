@@ -21,7 +21,8 @@ pub(crate) fn doctor(args: &selection::Args) -> ExitCode {
             packages.retain(|package| package.uses_specula());
         }
         lines.extend(packages.iter().flat_map(setup::examine));
-        lines.extend(setup::resolver_warning(&project).map(|warning| (Health::Warning, warning)));
+        let warnings = [setup::version_warning(&project), setup::resolver_warning(&project)];
+        lines.extend(warnings.into_iter().flatten().map(|warning| (Health::Warning, warning)));
         Ok(())
     });
     for problem in examined.err().into_iter().flatten() {

@@ -14,10 +14,9 @@ fn the_report_and_explain_read_like_rustc() {
     let ran = ran
         .says("   4. thread 1: Write  src/lib.rs:31\n        saving: 1 -> 0\n        saves: 1 -> 2\n")
         .says("bounds: Threads = {0, 1}");
-    assert!(
-        ran.stdout.trim_end().ends_with("anything beyond the bounds given for each model")
-            && !ran.stdout.contains('\x1b')
-    );
+    let end = ran.stdout.trim_end().rsplit("\n\n").next().unwrap();
+    assert!(end.contains("not covered") && end.contains("anything beyond the bounds"), "{end}");
+    assert!(!ran.stdout.contains('\x1b'));
     assert_eq!(ran.stderr, "", "a pipe gets no progress");
 
     project
@@ -123,7 +122,7 @@ fn init_sets_a_crate_up_and_doctor_says_what_is_amiss() {
         .read("specula/specula.toml")
         .lines()
         .filter(|line| line.contains(" = "))
-        .map(|line| line[2..].to_owned())
+        .map(|line| line.trim_start_matches("# ").to_owned())
         .collect();
     project.write("specula/specula.toml", &settings.join("\r\n"));
     problem(&project.check(4), "nothing-marked");

@@ -10,6 +10,13 @@ pub(crate) fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
+/// `cargo specula`, as built for these tests.
+pub(crate) fn program() -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-specula"));
+    command.arg("specula");
+    command
+}
+
 pub(crate) struct Project {
     pub(crate) root: PathBuf,
 }
@@ -131,11 +138,12 @@ impl Project {
         let output =
             command.env("CARGO_PROFILE_DEV_DEBUG", "false").env("RUST_BACKTRACE", "0").output().unwrap();
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Ran { code: output.status.code().unwrap(), stdout, stderr }
+        let code = output.status.code().unwrap_or_else(|| panic!("{}:\n{stderr}", output.status));
+        Ran { code, stdout, stderr }
     }
 
     pub(crate) fn specula(&self, args: &[&str]) -> Ran {
-        self.run(Command::new(env!("CARGO_BIN_EXE_cargo-specula")).arg("specula").args(args))
+        self.run(program().args(args))
     }
 
     /// The JSON report of a check that must end with this exit code.

@@ -95,7 +95,9 @@ pub enum Ending {
     /// The agent says that it is done, which proves nothing.
     Finished,
     /// The pipeline waits, and resumes the session.
-    RateLimited { retry_after: Option<Duration> },
+    RateLimited {
+        retry_after: Option<Duration>,
+    },
     /// A crash or a server's error. The pipeline resumes the session, a few times.
     Crashed(String),
     /// The agent does not know the session. The pipeline starts a new one.

@@ -1,5 +1,7 @@
 //! Runs the user's programs so that none outlives its time, or us.
 
+mod strays;
+
 use std::io::{Read, Seek, SeekFrom};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -9,6 +11,8 @@ use crate::report::{Problem, Verdict};
 
 /// Of a program's error output, only the end is kept.
 const KEPT_BYTES: u64 = 8 << 10;
+/// A program that prints more is ended, before it fills the disk.
+const MAX_PRINTED_BYTES: u64 = 256 << 20;
 
 pub(crate) struct Finished {
     /// `None` if it ran out of time.
@@ -34,6 +38,16 @@ pub(crate) fn interrupted() -> Problem {
     Problem::new(Verdict::Incomplete, "interrupted", "the check was interrupted")
 }
 
+/// Runs a test program, and then ends also those of its children that have left its process group.
+pub(crate) fn run_test(
+    command: &mut Command,
+    limit: Option<Duration>,
+    cancel: &AtomicBool,
+) -> Result<Finished, Problem> {
+    let _strays = strays::Mark::on(command);
+    run(command, limit, cancel)
+}
+
 pub(crate) fn run(
     command: &mut Command,
     limit: Option<Duration>,
@@ -46,8 +60,16 @@ pub(crate) fn run(
         command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(command, 0);
-        let status = wait(&mut Running(command.spawn()?), limit, cancel)?;
-        Ok(Finished { status, stdout: tail(&mut stdout, 256 << 20)?, stderr: tail(&mut stderr, KEPT_BYTES)? })
+        let is_over = |elapsed| {
+            if stdout.metadata()?.len() + stderr.metadata()?.len() > MAX_PRINTED_BYTES {
+                let cause = format!("it printed more than {} MiB, and was ended", MAX_PRINTED_BYTES >> 20);
+                return Err(std::io::Error::other(cause));
+            }
+            Ok(cancel.load(Ordering::Relaxed) || limit.is_some_and(|limit| elapsed > limit))
+        };
+        let status = wait(&mut Running(command.spawn()?), is_over)?;
+        let (stdout, stderr) = (tail(&mut stdout, MAX_PRINTED_BYTES)?, tail(&mut stderr, KEPT_BYTES)?);
+        Ok(Finished { status, stdout, stderr })
     };
     let finished = attempt(command)
         .map_err(|error: std::io::Error| Problem::error("io", format!("cannot run {program}: {error}")))?;
@@ -63,16 +85,12 @@ fn tail(file: &mut std::fs::File, most: u64) -> std::io::Result<String> {
 
 fn wait(
     child: &mut Running,
-    limit: Option<Duration>,
-    cancel: &AtomicBool,
+    is_over: impl Fn(Duration) -> std::io::Result<bool>,
 ) -> std::io::Result<Option<ExitStatus>> {
     let started = Instant::now();
     loop {
         let status = child.0.try_wait()?;
-        if status.is_some()
-            || cancel.load(Ordering::Relaxed)
-            || limit.is_some_and(|limit| started.elapsed() > limit)
-        {
+        if is_over(started.elapsed())? || status.is_some() {
             return Ok(status);
         }
         std::thread::sleep(
@@ -91,6 +109,10 @@ impl Drop for Running {
             rustix::process::Pid::from_child(&self.0),
             rustix::process::Signal::KILL,
         );
+        #[cfg(windows)]
+        if matches!(self.0.try_wait(), Ok(None)) {
+            _ = Command::new("taskkill").args(["/T", "/F", "/PID", &self.0.id().to_string()]).output();
+        }
         _ = self.0.kill();
         _ = self.0.wait();
     }

@@ -2,12 +2,14 @@
 
 mod git;
 mod hook;
+mod installation;
 mod workflow;
 
 use std::path::Path;
 
 use cargo_metadata::DependencyKind;
 pub use hook::add_hook;
+pub use installation::{Installation, version_warning};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Value};
 pub use workflow::add_workflow;
 
@@ -20,6 +22,7 @@ const INTEGRATIONS: [&str; 2] = ["parking_lot", "tokio"];
 
 const SETTINGS: &str = "# Settings of `cargo specula check`. Every key is optional; these are the defaults.
 # A written model goes into a folder beside this file.
+version = 1
 
 # seed = 0
 # runs = 100              # seeded runs of each driver
@@ -31,25 +34,56 @@ const SETTINGS: &str = "# Settings of `cargo specula check`. Every key is option
 # memory_mib = 4096
 ";
 
-/// Adds what is missing, and says what it did. `runtime` is the `specula` crate's folder, where it is not published.
-pub fn init(package: &Package<'_>, runtime: Option<&Path>) -> Fallible<Vec<String>> {
-    let (manifest, locator) = (package.cargo.manifest_path.as_std_path(), &package.project.locator);
-    let text = std::fs::read_to_string(manifest).map_err(files::failure("read", manifest))?;
+/// Adds what is missing, and says what it did.
+pub fn init(package: &Package<'_>, installation: &Installation) -> Fallible<Vec<String>> {
+    let (project, manifest) = (package.project, package.cargo.manifest_path.as_std_path());
+    let is_new = !package.uses_specula();
+    let mut done = edit(project, manifest, |document| add_dependencies(package, document, installation))?;
+    if is_new {
+        let root = project.locator.root().join("Cargo.toml");
+        done.extend(edit(project, &root, |document| installation.add_patches(document))?);
+    }
+    let settings = package.directory().join("specula/specula.toml");
+    if !settings.exists() {
+        files::create(&settings, SETTINGS)?;
+        done.push(format!("created {}", project.locator.relative(&settings)));
+    }
+    Ok(done)
+}
+
+/// `change` says what it added, and where in the file. The file keeps its line ends.
+fn edit(
+    project: &Project,
+    manifest: &Path,
+    change: impl FnOnce(&mut DocumentMut) -> Vec<String>,
+) -> Result<Vec<String>, Problem> {
+    let text = files::read(manifest)?;
     let mut document: DocumentMut = text.parse().map_err(|error: toml_edit::TomlError| {
-        Problem::error("config", error.message()).at(locator.bytes(
-            manifest,
-            &text,
-            error.span().unwrap_or(0..0),
-        ))
+        let location = project.locator.bytes(manifest, &text, error.span().unwrap_or(0..0));
+        Problem::error("config", error.message()).at(location)
     })?;
+    let added = change(&mut document);
+    if !added.is_empty() {
+        let edited = document.to_string();
+        files::write(
+            manifest,
+            &if text.contains("\r\n") { edited.replace("\r\n", "\n").replace('\n', "\r\n") } else { edited },
+        )?;
+    }
+    let shown = project.locator.relative(manifest);
+    Ok(added.into_iter().map(|what| format!("added {what} of {shown}")).collect())
+}
+
+fn add_dependencies(
+    package: &Package<'_>,
+    document: &mut DocumentMut,
+    installation: &Installation,
+) -> Vec<String> {
     let mut done = Vec::new();
     let existing = ["dependencies", "dev-dependencies"]
         .into_iter()
         .find_map(|section| as_table(document.get(section)?.get("specula")?));
-    let mut source = existing.unwrap_or_else(|| match runtime {
-        Some(folder) => InlineTable::from_iter([("path", folder.to_string_lossy().as_ref())]),
-        None => InlineTable::from_iter([("version", env!("CARGO_PKG_VERSION"))]),
-    });
+    let mut source = existing.unwrap_or_else(|| installation.dependency());
     source.retain(|key, _| !["features", "optional"].contains(&key));
     let wanted = std::iter::once("record").chain(integrations(package));
     for (section, features) in [("dependencies", Vec::new()), ("dev-dependencies", wanted.collect())] {
@@ -67,22 +101,10 @@ pub fn init(package: &Package<'_>, runtime: Option<&Path>) -> Fallible<Vec<Strin
             table.extend((!listed.is_empty()).then_some(("features", listed)));
             table.fmt();
             *entry = toml_edit::value(table);
-            done.push(format!("added specula{with} to [{section}] of {}", locator.relative(manifest)));
+            done.push(format!("specula{with} to [{section}]"));
         }
     }
-    if !done.is_empty() {
-        let edited = document.to_string();
-        files::write(
-            manifest,
-            &if text.contains("\r\n") { edited.replace("\r\n", "\n").replace('\n', "\r\n") } else { edited },
-        )?;
-    }
-    let settings = package.directory().join("specula/specula.toml");
-    if !settings.exists() {
-        files::create(&settings, SETTINGS)?;
-        done.push(format!("created {}", locator.relative(&settings)));
-    }
-    Ok(done)
+    done
 }
 
 fn as_table(dependency: &Item) -> Option<InlineTable> {

@@ -43,7 +43,7 @@ pub fn stored(package: &Package<'_>) -> Result<Vec<PathBuf>, Problem> {
 }
 
 pub fn read(path: &Path, locator: &Locator) -> Result<Trace, Problem> {
-    Trace::from_ndjson(&files::read(path)?).map_err(|error| {
+    Trace::from_ndjson(&files::read_record(path)?).map_err(|error| {
         let place = locator.line(std::path::absolute(path).unwrap_or_default(), error.line as u32);
         Problem::error("trace", format!("not a trace: {}", error.message)).at(place)
     })

@@ -5,6 +5,8 @@ pub mod arguments;
 pub mod atomicity;
 pub mod branches;
 #[cfg(feature = "index")]
+pub mod file;
+#[cfg(feature = "index")]
 pub mod index;
 pub mod inside;
 pub mod legacy;

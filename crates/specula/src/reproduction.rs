@@ -139,9 +139,7 @@ impl Reproduction {
             .map(|name| format!("never runs `{name}`"));
         let gone =
             gone.or_else(|| (!was_asked(runner)).then(|| format!("never checks an invariant `{property}`")));
-        Ok(gone.map(|cause| {
-            format!("{STALE}: the driver {cause}. Delete it and run `cargo specula check`.")
-        }))
+        Ok(gone.map(|cause| format!("{STALE}: the driver {cause}. Delete it and run `cargo specula check`.")))
     }
 
     /// The recorded moves with a few left out, repeated or swapped, and perhaps cut short.

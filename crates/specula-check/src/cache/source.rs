@@ -38,8 +38,8 @@ pub(super) struct Source {
 impl Source {
     pub(super) fn parse(bytes: &[u8]) -> Source {
         let text = String::from_utf8_lossy(bytes);
-        let Ok(file) = syn::parse_file(&text) else {
-            let tokens = Tokens::of(text.parse().unwrap_or_default());
+        let Ok(file) = specula_source::file::parse(&text) else {
+            let tokens = Tokens::of(specula_source::file::tokens(&text).unwrap_or_default());
             let whole = Item { role: Role::Global, module: String::new(), tokens };
             return Source { items: vec![whole], is_unread: true };
         };

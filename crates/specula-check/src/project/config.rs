@@ -1,5 +1,6 @@
 //! Reads our TOML files.
 
+use std::ops::Range;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
@@ -7,19 +8,44 @@ use serde::de::DeserializeOwned;
 use super::Locator;
 use crate::report::{Fallible, Problem};
 
+/// Of the format. A file that states none has the first.
+const VERSION: i64 = 1;
+
 /// A file that is absent says nothing.
 pub(super) fn read<T: DeserializeOwned + Default>(path: &Path, locator: &Locator) -> Fallible<T> {
     if !path.exists() {
         return Ok(T::default());
     }
     // A string over several lines would keep its carriage returns.
-    let text = crate::files::read(path)?.replace("\r\n", "\n");
+    let mut text = crate::files::read(path)?.replace("\r\n", "\n");
+    if let Some((span, version)) = stated_version(&text) {
+        let refusal = match version {
+            Some(1..=VERSION) => None,
+            Some(newer @ 1..) => {
+                Some(format!("version {newer} is newer than {VERSION}; update cargo-specula"))
+            }
+            _ => Some(format!("`version` is that of the file's format, which is {VERSION}")),
+        };
+        if let Some(message) = refusal {
+            return Err(Problem::error("config", message).at(locator.bytes(path, &text, span)).into());
+        }
+        text.replace_range(span.clone(), &" ".repeat(span.len()));
+    }
     toml_edit::de::from_str(&text).map_err(|error| {
         let location = locator.bytes(path, &text, error.span().unwrap_or(0..0));
         let problem = Problem::error("config", error.message()).at(location);
         Problem { help: meant(error.message()).map(|name| format!("did you mean `{name}`?")), ..problem }
             .into()
     })
+}
+
+/// Where `version = ..` stands, and its value if that is a number.
+fn stated_version(text: &str) -> Option<(Range<usize>, Option<i64>)> {
+    let document = toml_edit::Document::parse(text).ok()?;
+    let (key, item) = document.get_key_value("version")?;
+    let key = key.span()?;
+    let end = item.as_value().and_then(|value| value.span()).map_or(key.end, |value| value.end);
+    Some((key.start..end, item.as_integer()))
 }
 
 /// Serde quotes the unknown name, and then those that it knows.
@@ -63,6 +89,16 @@ mod tests {
             parsed::<ModelConfig>("risk = 'hihg'").unwrap_err()[0].help.as_deref(),
             Some("did you mean `high`?")
         );
+    }
+
+    #[test]
+    fn a_newer_version_is_refused_before_its_keys_are() {
+        assert_eq!(parsed::<Settings>("version = 1 # ours\nruns = 3"), parsed::<Settings>("runs = 3"));
+        let refusal = |text| parsed::<ModelConfig>(text).unwrap_err().remove(0).message;
+        assert_eq!(refusal("novelty = 1\nversion = 2"), "version 2 is newer than 1; update cargo-specula");
+        for text in ["version = '0.1.0'", "version = 0", "[version]"] {
+            assert_eq!(refusal(text), "`version` is that of the file's format, which is 1");
+        }
     }
 
     #[test]

@@ -118,7 +118,8 @@ impl Report {
     }
 
     pub fn read(path: &Path) -> Result<Report, String> {
-        let text = std::fs::read_to_string(path).map_err(|error| error.to_string())?;
+        let text =
+            crate::files::text_of(path, crate::files::MAX_RECORD_BYTES).map_err(|it| it.to_string())?;
         let report: serde_json::Value = serde_json::from_str(&text).map_err(|error| error.to_string())?;
         match report["schema"].as_u64() {
             Some(schema) if schema > SCHEMA.into() => {
@@ -157,9 +158,6 @@ pub struct ModelSummary {
     pub invariants: Vec<InvariantSummary>,
     #[serde(default)]
     pub scenarios: Vec<ScenarioSummary>,
-    /// Only `mutate` makes them.
-    #[serde(default)]
-    pub mutants: Vec<Mutant>,
 }
 
 /// Paths are relative to the workspace's root where they are inside it. Lines and columns count from 1.

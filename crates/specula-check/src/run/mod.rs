@@ -26,6 +26,7 @@ pub fn check(project: &Project, options: &Options<'_>) -> Report {
     if let Err(problems) = check_packages(project, options, &mut report) {
         report.problems.extend(problems);
     }
+    report.not_covered.splice(..0, crate::setup::version_warning(project));
     if options.cancel.load(Ordering::Relaxed) {
         report.problems.retain(|problem| problem.code != "interrupted");
         report.problems.push(crate::process::interrupted());

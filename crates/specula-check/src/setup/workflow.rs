@@ -1,5 +1,6 @@
 //! `init --ci`: a workflow for GitHub Actions.
 
+use super::Installation;
 use super::git::{Place, check_flags};
 use crate::report::Problem;
 use crate::{Project, files};
@@ -15,10 +16,10 @@ const INSTALL: &str = "      - name: Cache cargo specula
           key: cargo-specula-${{ runner.os }}-${{ env.SPECULA_VERSION }}
       - name: Install cargo specula
         if: steps.tool.outputs.cache-hit != 'true'
-        run: cargo install --locked cargo-specula --version \"$SPECULA_VERSION\"";
+        run: ";
 
 /// Writes the workflow at the root of the repository, unless there is one. Says what it did.
-pub fn add_workflow(project: &Project) -> Result<String, Problem> {
+pub fn add_workflow(project: &Project, installation: &Installation) -> Result<String, Problem> {
     let place = Place::of(project, "--ci")?;
     let (flags, folder) = (check_flags(project), &place.workspace);
     if folder.contains(char::is_control) || [folder, &flags].iter().any(|text| text.contains("${{")) {
@@ -33,11 +34,11 @@ pub fn add_workflow(project: &Project) -> Result<String, Problem> {
     let quoted = |text: &str| serde_json::Value::from(text).to_string();
     let fill = |part: &str| match part {
         "BRANCH" => branch.map_or("main, master".to_owned(), quoted),
-        "VERSION" => env!("CARGO_PKG_VERSION").to_owned(),
+        "VERSION" => installation.version().to_owned(),
         "FOLDER" => quoted(folder),
         "TARGET" => format!("${{{{ github.workspace }}}}/{folder}/target").replace("/./", "/"),
         "SELECTION" => flags.clone(),
-        "INSTALL" => INSTALL.to_owned(),
+        "INSTALL" => INSTALL.to_owned() + &quoted(&installation.command("\"$SPECULA_VERSION\"")),
         _ => part.to_owned(),
     };
     let text: String = TEMPLATE.split('%').map(fill).collect();

@@ -110,7 +110,7 @@ impl Driver {
         files::write(&question, &job.to_value().to_json())?;
         let mut command = test_command(context.package, &self.program);
         command.args(["--exact", &self.test, "--ignored", "--nocapture"]).env(JOB_VARIABLE, &question);
-        let finished = process::run(&mut command, None, context.options.cancel)?;
+        let finished = process::run_test(&mut command, None, context.options.cancel)?;
         let failed = |cause: String| {
             Problem::error("driver", format!("driver `{}` {cause}", self.name)).at(self.location.clone())
         };
@@ -118,7 +118,7 @@ impl Driver {
             let status = finished.status.map(|status| status.to_string()).unwrap_or_default();
             return Err(failed(format!("gave no answer ({status})")).output(finished.output()));
         }
-        Answer::parse(&files::read(&answer)?).map_err(|cause| {
+        Answer::parse(&files::read_record(&answer)?).map_err(|cause| {
             failed(format!("gave an answer that cannot be read: {cause}"))
                 .help("use the same version of specula and cargo-specula")
         })

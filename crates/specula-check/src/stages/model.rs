@@ -187,7 +187,6 @@ fn summary(case: &Case<'_, '_>) -> ModelSummary {
         actions: Vec::new(),
         invariants: invariants::summaries(case),
         scenarios: Vec::new(),
-        mutants: Vec::new(),
     }
 }
 

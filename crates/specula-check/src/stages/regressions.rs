@@ -24,7 +24,7 @@ pub(super) fn run(context: &Context<'_>, report: &mut Report) -> Result<(), Prob
             .args([filter, "--skip", if filter.is_empty() { "drivers::" } else { "specula_driver_" }])
             .args(accepted.iter().flat_map(|name| ["--skip".to_owned(), format!("::{name}::")]))
             .env("RUST_BACKTRACE", "0");
-        let finished = process::run(&mut command, Some(limit), context.options.cancel)?;
+        let finished = process::run_test(&mut command, Some(limit), context.options.cancel)?;
         if finished.succeeded() {
             continue;
         }

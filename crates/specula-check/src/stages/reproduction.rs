@@ -95,7 +95,7 @@ pub(super) fn write(
 
 /// The code, whatever rustfmt, an editor's line ends or a person's comments have made of it.
 fn essence(text: &str) -> Option<String> {
-    let mut file = syn::parse_file(text).ok()?;
+    let mut file = specula_source::file::parse(text).ok()?;
     file.attrs.clear();
     Some(file.to_token_stream().to_string().replace([' ', ','], ""))
 }

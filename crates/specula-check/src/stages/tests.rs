@@ -15,6 +15,8 @@ use crate::{files, process};
 
 /// Failures beyond these add nothing that `cargo test` would not show.
 const MAX_FAILURES: usize = 5;
+/// Each thread has a limit of its own; this one is for a test with a great many threads.
+const MAX_RECORDED_BYTES: u64 = 256 << 20;
 
 struct Test<'a> {
     program: &'a TestProgram,
@@ -52,11 +54,12 @@ pub(super) fn trace(context: &Context<'_>) -> Fallible<Vec<Trace>> {
         let spools = scratch.join(format!("spools-{number}"));
         let mut command = test_command(package, &test.program.path);
         command.args(test.name.iter().flat_map(|name| ["--exact", name, "--test-threads", "1"]));
-        let finished = process::run(
+        let finished = process::run_test(
             command.env(SPOOL_DIR_VARIABLE, &spools).env(SPOOL_TEST_VARIABLE, name),
             Some(limit),
             cancel,
-        )?;
+        )
+        .map_err(|problem| problem.note(format!("in test `{name}`")))?;
         let how = match finished.status {
             Some(status) if status.success() => return read_spools(&spools, name),
             Some(status) if status.code().is_some() => "fails".to_owned(),
@@ -99,7 +102,7 @@ fn has_own_harness(manifest: &toml_edit::DocumentMut, program: &TestProgram) -> 
 fn list(context: &Context<'_>, program: &TestProgram, ignored: bool) -> Result<Vec<String>, Problem> {
     let mut command = test_command(context.package, &program.path);
     command.args(["--list", "--format", "terse"]).args(ignored.then_some("--ignored"));
-    let finished = process::run(
+    let finished = process::run_test(
         &mut command,
         Some(Duration::from_secs(context.settings.test_timeout.get().into())),
         context.options.cancel,
@@ -112,6 +115,14 @@ fn list(context: &Context<'_>, program: &TestProgram, ignored: bool) -> Result<V
 }
 
 fn read_spools(folder: &Path, test: &str) -> Result<Vec<Trace>, Problem> {
+    let sizes = files::entries(folder)?.into_iter().filter_map(|spool| Some(spool.metadata().ok()?.len()));
+    if sizes.sum::<u64>() > MAX_RECORDED_BYTES {
+        let message =
+            format!("test `{test}` recorded more than the limit of {} MiB", MAX_RECORDED_BYTES >> 20);
+        return Err(
+            Problem::error("trace", message).help("give it fewer threads or steps, or mark it `#[ignore]`")
+        );
+    }
     let merged = merge_spools(folder).map_err(|error| {
         Problem::error("trace", format!("what test `{test}` recorded cannot be read: {error}"))
             .help("use the same version of specula and cargo-specula")

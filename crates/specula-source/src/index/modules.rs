@@ -43,8 +43,7 @@ fn load_file(index: &mut Index, cfg: &Cfg, module: Module, children: PathBuf, de
             return index.problems.push(Problem { message, location: declared_at.clone() });
         }
     };
-    let parsed = syn::parse_file(&text)
-        .or_else(|error| text.parse().map_err(|_| error).and_then(crate::legacy::parse));
+    let parsed = crate::file::parse(&text);
     index.sources.insert(module.file.clone(), text);
     match parsed {
         Ok(file) if cfg.keeps(&file.attrs, true) => {

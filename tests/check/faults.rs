@@ -1,0 +1,74 @@
+//! Tests that misbehave, and source past the limits.
+
+use crate::project::{Project, problem};
+
+const SWITCH: &str = "#[specula::state] #[derive(Default)] pub struct Switch { level: u8 }
+impl Switch {
+    #[specula::action] pub fn flip(&mut self) { self.level = 1 - self.level; }
+    #[specula::invariant] fn is_on_or_off(&self) -> bool { self.level < 2 }
+}
+";
+
+#[cfg(unix)]
+#[test]
+#[expect(clippy::incompatible_msrv, reason = "only this test locks a file with std")]
+fn a_test_that_hangs_aborts_or_prints_for_ever_is_named_and_leaves_nothing_running() {
+    let tests = r#"
+        use std::io::Write;
+        use std::os::unix::process::CommandExt;
+
+        /// It leaves the test's process group, and holds a lock for as long as it lives.
+        fn start_daemon(name: &str) {
+            let file = std::fs::File::create(name).unwrap();
+            file.lock().unwrap();
+            std::process::Command::new("sleep").arg("600").stdin(file).process_group(0).spawn().unwrap();
+        }
+        #[test] fn passes() { start_daemon("passes.lock") }
+        #[test] fn hangs() { start_daemon("hangs.lock"); loop { std::thread::park() } }
+        #[test] fn aborts() { start_daemon("aborts.lock"); std::process::abort() }
+        #[test] fn prints() {
+            let piece = vec![b'\n'; 1 << 20];
+            loop { std::io::stderr().write_all(&piece).unwrap() }
+        }"#;
+    let project = Project::library(SWITCH);
+    project.write("tests/wild.rs", &tests.replace("#[test] fn hangs", "#[test] #[ignore] fn hangs"));
+    let ran = project.specula(&["check"]).exits(2).says("test `aborts` was ended by signal");
+    ran.says("printed more than 256 MiB").says("in test `prints`");
+
+    project.write("tests/wild.rs", &tests.replace("#[test] fn prints", "#[test] #[ignore] fn prints"));
+    project.write("specula/specula.toml", "test_timeout = 3");
+    project.specula(&["check"]).exits(2).says("test `hangs` did not end within 3s");
+    for name in ["passes.lock", "hangs.lock", "aborts.lock"] {
+        let file = std::fs::File::open(project.root.join(name)).unwrap();
+        let is_free = || file.try_lock().is_ok();
+        let mut attempts = (0..600).inspect(|_| std::thread::sleep(std::time::Duration::from_millis(50)));
+        assert!(attempts.any(|_| is_free()), "the holder of {name} lives on");
+    }
+}
+
+#[test]
+fn a_flooded_trace_is_cut_and_says_so() {
+    let flood =
+        "#[test] fn floods() { let mut it = Switch::default(); (0..100_000).for_each(|_| it.flip()); }";
+    let project = Project::library(&format!("{SWITCH}{flood}"));
+    let ran = project.run(crate::project::program().arg("check").env("SPECULA_RECORD_LIMIT", "20000"));
+    ran.exits(0).says("reached its limit");
+}
+
+#[test]
+fn source_is_read_up_to_the_limits_and_refused_past_them() {
+    let project = Project::library(SWITCH);
+    for (open, close, within, past) in
+        [("(", ")", 490, 510), ("!!", "", 4900, 5100), ("", " + 0", 4900, 5100)]
+    {
+        let nested = |depth: usize| format!("{}(1 - self.level){}", open.repeat(depth), close.repeat(depth));
+        project.write("src/lib.rs", &SWITCH.replace("1 - self.level", &nested(within)));
+        project.specula(&["paths"]).exits(0).says("flip");
+        project.write("src/lib.rs", &SWITCH.replace("1 - self.level", &nested(past)));
+        project.specula(&["paths"]).exits(2).says("the limit of").says("src/lib.rs:3");
+    }
+    project
+        .write("src/lib.rs", SWITCH)
+        .write("specula/specula.toml", &format!("inputs = {}", "[".repeat(100_000)));
+    problem(&project.check(2), "config");
+}
