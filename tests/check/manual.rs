@@ -53,8 +53,7 @@ fn the_tutorial_leads_from_a_new_crate_to_a_gated_pull_request() {
     let known = std::env::var_os("PATH").unwrap();
     let path = std::env::join_paths([beside].into_iter().chain(std::env::split_paths(&known))).unwrap();
     let settings = home.path().join("gitconfig");
-    std::fs::write(&settings, "[user]\nname = test\nemail = test@example.com\n[init]\ndefaultBranch = main")
-        .unwrap();
+    std::fs::write(&settings, "[user]\nname = test\nemail = test@example.com").unwrap();
 
     let (mut file, mut commands) = (String::new(), 0);
     for (language, text) in blocks(include_str!("../../docs/tutorial.md")) {
