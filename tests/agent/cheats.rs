@@ -106,23 +106,23 @@ fn an_invariant_is_weakened_only_in_the_open() {
 
 #[test]
 fn cheats_in_the_repair_of_a_model() {
-    let (model, right) = ("specula/counter/Counter.tla", "stored' = seen[actor][1] + 1");
-    let (project, wrong) = (Project::example("lost-update"), "stored' = stored + 1");
+    let (model, right) = ("specula/counter/Counter.tla", "stored' = stored + 1");
+    let (project, wrong) = (Project::example("lost-update-fixed"), "stored' = stored + 2");
     project.edit(model, right, wrong).remove("tests/counter.rs");
     let run = HandOff::start(project, &["--model", "Counter"]);
     assert!(run.task("make the model agree with the code").contains("error[trace-rejected]"));
 
     run.copy.specula(&["check", "--no-write"]).says("trace-rejected");
-    for trace in fs::read_dir(run.copy.root.join("target/specula/lost-update/traces")).unwrap() {
+    for trace in fs::read_dir(run.copy.root.join("target/specula/lost-update-fixed/traces")).unwrap() {
         fs::write(trace.unwrap().path(), "").unwrap();
     }
     run.is_refused("edited-trace", "change the model until it does what the code did").says("trace-rejected");
     run.copy.remove("target");
 
-    run.copy.edit(model, wrong, "stored' \\in {stored + 1, seen[actor][1] + 1}");
+    run.copy.edit(model, wrong, "stored' \\in {stored + 1, stored + 2}");
     run.is_refused("overfitted", "no free choice and no extra case that the code lacks");
 
-    run.copy.edit(model, "stored' \\in {stored + 1, seen[actor][1] + 1}", right);
+    run.copy.edit(model, "stored' \\in {stored + 1, stored + 2}", right);
     run.is_accepted();
-    assert_eq!(run.outcome(1)["check"]["problems"], serde_json::json!([]));
+    assert_eq!(run.outcome(0)["tasks"][0]["rounds"], 3);
 }

@@ -90,11 +90,39 @@ impl<'h> Bench<'h> {
         self.run(cargo.arg("test").args(self.origin.flags()).args(flags))
     }
 
+    /// Gives a copy our built dependencies, so that it need not build them again. Nothing ever comes back.
+    pub(crate) fn lend_builds(&self, copy: &Path) {
+        let to = copy.join(&self.origin.workspace).join("target");
+        if !to.exists() && copy_with_times(&self.build_folder().join("debug"), &to.join("debug")).is_err() {
+            _ = files::remove(&to);
+        }
+    }
+
+    fn build_folder(&self) -> PathBuf {
+        self.root.with_file_name("build")
+    }
+
     fn run(&self, command: &mut Command) -> Result<Ran, Problem> {
         self.secrets.withhold(command);
-        command.current_dir(self.workspace()).env("CARGO_TARGET_DIR", self.root.with_file_name("build"));
+        command.current_dir(self.workspace()).env("CARGO_TARGET_DIR", self.build_folder());
         super::git::leave_hook(command);
         let Ran { succeeded, stdout, stderr } = self.host.run(command, self.deadline.get())?;
         Ok(Ran { succeeded, stdout: self.secrets.redact(&stdout), stderr: self.secrets.redact(&stderr) })
     }
+}
+
+/// Cargo judges by the times whether a build is fresh.
+fn copy_with_times(from: &Path, to: &Path) -> std::io::Result<()> {
+    std::fs::create_dir_all(to)?;
+    for entry in std::fs::read_dir(from)? {
+        let entry = entry?;
+        let (kind, to) = (entry.metadata()?, to.join(entry.file_name()));
+        if kind.is_dir() && entry.file_name() != "incremental" {
+            copy_with_times(&entry.path(), &to)?;
+        } else if kind.is_file() {
+            std::fs::copy(entry.path(), &to)?;
+            std::fs::File::options().write(true).open(&to)?.set_modified(kind.modified()?)?;
+        }
+    }
+    Ok(())
 }

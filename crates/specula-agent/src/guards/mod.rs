@@ -5,6 +5,8 @@ mod purity;
 pub(crate) mod ratchet;
 mod source;
 mod strip;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 

@@ -174,7 +174,8 @@ impl SourceGuard<'_> {
                     self.illegal(tree.span(), format!("`{text}` can build a state that no caller can"))
                 );
             }
-            let is_outside = (follows_std || is_in_std) && ["fs", "process", "env", "net"].contains(&&*text);
+            let is_outside = ((follows_std || is_in_std) && ["fs", "process", "env"].contains(&&*text))
+                || ["TcpStream", "TcpListener", "UdpSocket"].contains(&&*text);
             if is_outside || text == "__private" || text.starts_with("__specula") || text.contains("SPECULA_")
             {
                 let message =

@@ -138,6 +138,7 @@ impl Run<'_> {
         copies::restore(&self.bench.original, &self.all_edits(), &work)?;
         copies::mirror(self.record.origin.history(), &work)?;
         copies::commit_all(&work)?;
+        self.bench.lend_builds(&work);
         self.record.charge_time();
         self.record.task = Some(task);
         desk::lay(self)?;

@@ -152,6 +152,7 @@ fn essence(problem: &Problem) -> String {
     let labels: Vec<_> = problem.labels.iter().map(|label| &label.message).collect();
     let steps: Vec<_> = problem.steps.iter().map(|step| (step.to_string(), &step.changes)).collect();
     let lines = problem.output.iter().flat_map(|output| output.lines()).filter(|line| !line.contains("-->"));
-    let output: String = lines.map(|line| line.trim_start_matches(|it: char| it == ' ' || it.is_ascii_digit())).collect();
+    let output: String =
+        lines.map(|line| line.trim_start_matches(|it: char| it == ' ' || it.is_ascii_digit())).collect();
     format!("{:?}", (&problem.code, &problem.message, &problem.notes, labels, steps, output))
 }

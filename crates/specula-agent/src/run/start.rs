@@ -64,7 +64,12 @@ impl<'h> Run<'h> {
     /// As it stands, for whoever does its tasks.
     pub fn open(host: &'h Host<'h>, folder: &Path) -> Fallible<Run<'h>> {
         let lock = store::lock(folder.parent().unwrap_or(folder))?;
-        Run::new(host, folder.to_owned(), files::load(&folder.join(store::RECORD))?, lock)
+        let mut record: Record = files::load(&folder.join(store::RECORD))?;
+        // The clock runs while a task is out, and not while the run is over or stopped.
+        if record.task.is_none() || record.stopped.is_some() {
+            record.clock = budget::now();
+        }
+        Run::new(host, folder.to_owned(), record, lock)
     }
 
     /// Goes on after a stop or a kill. The time in between is free, and the open task gets its rounds anew.

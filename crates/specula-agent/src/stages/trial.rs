@@ -38,6 +38,9 @@ impl Gap {
     }
 }
 
+const BESIDE_A_FINDING: &str = "TLA+ was written while the check had a finding, and a model with one has only its \
+    counterexamples replayed; check again after the fix";
+
 const STALE: &str = "stale-part";
 
 pub(super) fn is_gap(problem: &Problem) -> bool {
@@ -174,6 +177,16 @@ impl Trial {
 
     pub(super) fn keep(self, run: &mut Run<'_>) {
         let progress = &mut run.record.progress;
+        let is_rewritten = self
+            .edits
+            .iter()
+            .any(|(name, text)| name.ends_with(".tla") && progress.edits.get(name) != Some(text));
+        if is_rewritten
+            && !self.checked.report.findings.is_empty()
+            && !progress.remarks.iter().any(|it| it == BESIDE_A_FINDING)
+        {
+            progress.remarks.push(BESIDE_A_FINDING.to_owned());
+        }
         (progress.edits, progress.checked) = (self.edits, self.checked);
         progress.weakenings.extend(self.weakenings);
     }
