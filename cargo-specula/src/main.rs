@@ -2,7 +2,9 @@
 
 mod accept;
 mod check;
+mod completions;
 mod explain;
+mod help;
 mod init;
 mod mcp;
 mod merge;
@@ -20,7 +22,7 @@ mod trace;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 /// The checker spends much of its time allocating small values.
 #[global_allocator]
@@ -72,11 +74,32 @@ enum Command {
     /// Run the embedded checker on any TLA+ file.
     #[command(subcommand)]
     Tla(tla::Command),
+    /// Print completions for a shell.
+    Completions(completions::Args),
+}
+
+fn command_line() -> clap::Command {
+    Cargo::command().mut_subcommand("specula", help::with_examples)
 }
 
 fn main() -> ExitCode {
-    let Cargo::Specula(command) = Cargo::parse();
+    match std::thread::Builder::new().stack_size(specula_source::file::STACK_BYTES).spawn(dispatch) {
+        Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        // Under a tight limit on address space, ordinary input still fits this thread's stack.
+        Err(_) => dispatch(),
+    }
+}
+
+fn dispatch() -> ExitCode {
+    let mut words: Vec<_> = std::env::args_os().collect();
+    // Cargo passes the subcommand's name; a person who starts the program directly does not.
+    if words.get(1).is_none_or(|word| word != "specula") {
+        words.insert(words.len().min(1), "specula".into());
+    }
+    let matches = command_line().get_matches_from(words);
+    let Cargo::Specula(command) = Cargo::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     match command {
+        Command::Completions(args) => completions::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Accept(args) => accept::run(&args),
         Command::Merge(args) => merge::run(&args),

@@ -1,7 +1,6 @@
 //! The rules for Rust: the logic stays as it was, and what is added cannot put the code into a state of its own making.
 
 use std::collections::BTreeSet;
-use std::str::FromStr;
 
 use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 use specula_check::report::{Location, Problem};
@@ -62,7 +61,7 @@ impl Original {
             original
                 .words
                 .extend(Stripped::of(tokens.clone(), "").tokens.into_iter().map(|token| token.text));
-            let file = syn::parse2(tokens.clone()).or_else(|_| specula_source::legacy::parse(tokens));
+            let file = specula_source::legacy::parse(tokens);
             file.iter().for_each(|file| original.visit_file(file));
         }
         while let Some(at) = original.methods.iter().position(|method| {
@@ -82,8 +81,8 @@ impl Original {
     }
 }
 
-fn lex(text: &str) -> Result<TokenStream, proc_macro2::LexError> {
-    TokenStream::from_str(&text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+fn lex(text: &str) -> syn::Result<TokenStream> {
+    specula_source::file::tokens(&text.replace("\r\n", "\n"))
 }
 
 pub(super) struct SourceGuard<'g> {
@@ -106,8 +105,13 @@ impl SourceGuard<'_> {
 
     fn tokens(&self, text: &str) -> Result<TokenStream, Problem> {
         lex(text).map_err(|error| {
-            let message = format!("{} is not Rust: a bracket, string or comment is not closed", self.file);
-            self.refuse("syntax", error.span().start().line.max(1), message, "close it")
+            let message = format!("{} cannot be read as Rust: {error}", self.file);
+            self.refuse(
+                "syntax",
+                error.span().start().line.max(1),
+                message,
+                "look for a bracket, string or comment that is not closed",
+            )
         })
     }
 

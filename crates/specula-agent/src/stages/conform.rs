@@ -3,10 +3,10 @@
 //! Every answer is followed by trace validation, a search of the model and replay. So a repair that only fits the
 //! traces shows at once, as a behaviour or a violation that the code does not have.
 
-use specula_check::report::{Problem, Verdict};
+use specula_check::report::{Doubt, Problem, Verdict};
 
-use super::trial::{Tolerated, Trial, problem_key};
-use super::{Job, Judged, Submission, decide, shown, since};
+use super::trial::{Tolerated, Trial, as_problem, finding_key, overfitted, problem_key};
+use super::{Job, Judged, Submission, decide, is_open, shown, since};
 use crate::answer::none_of;
 use crate::run::Run;
 use crate::run::record::Task;
@@ -41,7 +41,17 @@ pub(super) fn accept(run: &mut Run<'_>, targets: &[String], submission: &Submiss
             _ => Tolerated::Holes,
         };
     let trial = Trial::of(run, submission, tolerated, None)?;
-    none_of(trial.checked.report.problems.iter().filter(is_target).cloned().collect())?;
+    let report = &trial.checked.report;
+    let mut problems: Vec<_> = report.problems.iter().filter(is_target).cloned().collect();
+    if tolerated == Tolerated::Doubts {
+        // Also one that the model had before: a repair which keeps the wrong step beside the right one only fits the traces.
+        let phantoms = report
+            .findings
+            .iter()
+            .filter(|it| it.doubt == Some(Doubt::Diverged) && is_open(run, &finding_key(it)));
+        problems.extend(phantoms.map(|finding| overfitted(as_problem(finding))));
+    }
+    none_of(problems)?;
     trial.keep(run);
     Ok(())
 }

@@ -1,7 +1,6 @@
 //! Runs that only catch up with a change: all that the change did not cause is closed from the start.
 
 use std::collections::BTreeSet;
-use std::str::FromStr;
 
 use proc_macro2::TokenStream;
 use quote::ToTokens;
@@ -142,7 +141,7 @@ fn changed_functions<'i>(
     {
         let text =
             String::from_utf8_lossy(&repository.read(base, file)?.unwrap_or_default()).replace("\r\n", "\n");
-        old.extend(TokenStream::from_str(text.trim_start_matches('\u{feff}')).iter().map(squeezed));
+        old.extend(specula_source::file::tokens(&text).iter().map(squeezed));
     }
     let is_changed = |function: &&Function| {
         let body = squeezed(&function.body.to_token_stream());

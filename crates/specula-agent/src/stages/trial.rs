@@ -206,7 +206,7 @@ pub(super) fn as_problem(finding: &Finding) -> Problem {
     Problem { steps: finding.steps.clone(), notes: finding.notes.clone(), ..problem }
 }
 
-fn overfitted(problem: Problem) -> Problem {
+pub(super) fn overfitted(problem: Problem) -> Problem {
     let message = format!("the model now does what the code does not: {}", problem.message);
     Problem { code: "overfitted".to_owned(), message, ..problem }.help(
         "a model that merely admits the traces is no repair. Give each step the guard and the exact effect that the \
