@@ -69,6 +69,10 @@ impl Secrets {
         }
     }
 
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.names.iter().filter_map(|name| name.to_str())
+    }
+
     pub fn redact(&self, text: &str) -> String {
         self.values.iter().fold(text.to_owned(), |text, value| text.replace(value, "[redacted]"))
     }

@@ -5,6 +5,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
+use super::Adapter;
 use super::dialect::{Dialect, Heard, SERVER, dollars, seconds, sum, text};
 use crate::{Ending, Request, Spend};
 
@@ -17,7 +18,7 @@ impl Dialect for AnyCommand {
     fn prepare(
         &mut self,
         command: &mut Command,
-        args: &[String],
+        adapter: &Adapter,
         request: &Request<'_>,
         _: &mut Heard,
     ) -> io::Result<()> {
@@ -32,7 +33,7 @@ impl Dialect for AnyCommand {
             ("session", request.session.unwrap_or_default()),
         ];
         command.envs(facts.map(|(name, value)| (format!("SPECULA_{}", name.to_uppercase()), value)));
-        command.args(args.iter().map(|arg| {
+        command.args(adapter.args.iter().map(|arg| {
             facts.iter().fold(arg.clone(), |arg, (name, value)| arg.replace(&format!("{{{name}}}"), value))
         }));
         Ok(())
@@ -52,15 +53,15 @@ impl Dialect for AnyCommand {
             "activity" => heard.activity = Some(text(&event["text"]).to_owned()),
             "rate_limited" => {
                 let retry_after = event["retry_after"].as_f64().and_then(seconds);
-                heard.ending = Some(Ending::RateLimited { retry_after });
+                heard.end(Ending::RateLimited { retry_after });
             }
-            "session_lost" => heard.ending = Some(Ending::SessionLost),
-            "unusable" => heard.ending = Some(Ending::Unusable(text(&event["message"]).to_owned())),
+            "session_lost" => heard.end(Ending::SessionLost),
+            "unusable" => heard.end(Ending::Unusable(text(&event["message"]).to_owned())),
             _ => {}
         }
     }
 
-    fn explain_exit(&self, code: Option<i32>, _: &str) -> Option<Ending> {
+    fn explain_exit(&self, code: Option<i32>) -> Option<Ending> {
         match code? {
             0 => Some(Ending::Finished),
             TRY_LATER => Some(Ending::RateLimited { retry_after: None }),

@@ -1,6 +1,8 @@
 //! Reads a program's output line by line, in bounded memory, without ever blocking the reader's owner.
 
+use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
 use std::sync::mpsc::SyncSender;
 
 const LONGEST: u64 = 16 << 20;
@@ -33,5 +35,24 @@ fn next(source: &mut impl BufRead) -> Option<String> {
             Some(format!("[a line of over {} MiB]", LONGEST >> 20))
         }
         _ => Some(String::from_utf8_lossy(&bytes).trim_end().to_owned()),
+    }
+}
+
+/// A file to which another program appends lines.
+pub(super) struct Journal {
+    file: BufReader<File>,
+    unfinished: Vec<u8>,
+}
+
+impl Journal {
+    pub(super) fn open(path: &Path) -> Option<Journal> {
+        Some(Journal { file: BufReader::new(File::open(path).ok()?), unfinished: Vec::new() })
+    }
+
+    /// `None` until a further line is whole. One that is too long comes in pieces.
+    pub(super) fn next_line(&mut self) -> Option<Vec<u8>> {
+        (&mut self.file).take(LONGEST).read_until(b'\n', &mut self.unfinished).ok()?;
+        let is_due = self.unfinished.ends_with(b"\n") || self.unfinished.len() as u64 >= LONGEST;
+        is_due.then(|| std::mem::take(&mut self.unfinished))
     }
 }

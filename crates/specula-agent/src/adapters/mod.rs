@@ -1,10 +1,17 @@
 //! The coding agents that the pipeline can drive. Each is a program that we start for one turn, and a
 //! [`Dialect`]: its arguments, and what the lines that it prints mean.
 
+mod claude;
+mod codex;
 mod command;
+mod copilot;
 mod dialect;
-mod family;
+mod endings;
+pub(crate) mod family;
 mod lines;
+mod opencode;
+#[cfg(test)]
+mod tests;
 mod turn;
 
 use std::path::{Path, PathBuf};
@@ -13,19 +20,35 @@ use dialect::Dialect;
 use specula_check::project::{AgentName, AgentSettings, Price};
 
 use crate::secrets::Secrets;
-use crate::{Agent, Reply, Request};
+use crate::{Agent, Reply, Request, Spend};
 
-/// The agents with a program of their own name, in the order of preference, and their packages on npm.
-const KNOWN: [(AgentName, &str); 4] = [
-    (AgentName::Claude, "@anthropic-ai/claude-code"),
-    (AgentName::Codex, "@openai/codex"),
-    (AgentName::Copilot, "@github/copilot"),
-    (AgentName::Opencode, "opencode-ai"),
+/// An agent whose program has its name.
+#[derive(Clone, Copy, Debug)]
+pub struct Cli {
+    pub name: AgentName,
+    /// On npm, at the version that the tests drive.
+    pub package: &'static str,
+    /// The variable that logs it in where nobody can.
+    pub key: &'static str,
+}
+
+/// In the order of preference.
+pub const CLIS: [Cli; 4] = [
+    Cli { name: AgentName::Claude, package: "@anthropic-ai/claude-code@2.1.358", key: "ANTHROPIC_API_KEY" },
+    Cli { name: AgentName::Codex, package: "@openai/codex@0.177.3", key: "CODEX_API_KEY" },
+    Cli { name: AgentName::Copilot, package: "@github/copilot@1.0.102", key: "COPILOT_GITHUB_TOKEN" },
+    Cli { name: AgentName::Opencode, package: "opencode-ai@1.19.5", key: "OPENCODE_API_KEY" },
 ];
+
+impl Cli {
+    pub fn named(name: AgentName) -> Option<Cli> {
+        CLIS.into_iter().find(|cli| cli.name == name)
+    }
+}
 
 /// The agents whose programs are on the `PATH`, in the order of preference.
 pub fn installed() -> Vec<AgentName> {
-    KNOWN.into_iter().map(|(name, _)| name).filter(|name| locate(&name.to_string()).is_some()).collect()
+    CLIS.into_iter().map(|cli| cli.name).filter(|name| locate(&name.to_string()).is_some()).collect()
 }
 
 /// The agent that the settings name; else their `command`; else the first that is installed.
@@ -65,16 +88,22 @@ struct Adapter {
 
 impl Agent for Adapter {
     fn work(&self, request: &Request<'_>) -> Reply {
-        turn::take(self, &mut *dialect_of(self.name), request)
+        turn::take(self, &mut *dialect_of(self.name, request.session_spend), request)
     }
 }
 
-fn dialect_of(_: AgentName) -> Box<dyn Dialect> {
-    Box::new(command::AnyCommand)
+fn dialect_of(name: AgentName, before: Spend) -> Box<dyn Dialect> {
+    match name {
+        AgentName::Claude => Box::new(claude::Claude::after(before)),
+        AgentName::Codex => Box::new(codex::Codex::after(before)),
+        AgentName::Copilot => Box::new(copilot::Copilot::after(before)),
+        AgentName::Opencode => Box::new(opencode::OpenCode),
+        AgentName::Command | AgentName::External => Box::new(command::AnyCommand),
+    }
 }
 
 fn none_installed() -> String {
-    let choices = KNOWN.map(|(name, package)| format!("  {name:<8}  npm install -g {package}\n")).concat();
+    let choices = CLIS.map(|cli| format!("  {:<8}  npm install -g {}\n", cli.name, cli.package)).concat();
     format!(
         "no coding agent is installed. Install one of these, and log in to it:\n{choices}\
          Without one, `cargo specula run --agent external` hands the tasks to you or to an agent that you \
@@ -83,7 +112,7 @@ fn none_installed() -> String {
 }
 
 fn not_installed(name: AgentName) -> String {
-    let package = KNOWN.iter().find(|(known, _)| *known == name).map_or("", |(_, package)| package);
+    let package = Cli::named(name).map_or("", |cli| cli.package);
     let others = installed().iter().map(|other| format!(", or pass `--agent {other}`")).collect::<String>();
     format!("`{name}` is not on the PATH: install it with `npm install -g {package}`{others}")
 }

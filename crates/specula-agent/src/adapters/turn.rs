@@ -9,10 +9,10 @@ use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use super::Adapter;
+use super::{Adapter, endings};
 use super::dialect::{Dialect, Heard};
 use super::family::Family;
-use super::lines::{self, Stream};
+use super::lines::{self, Journal, Stream};
 use crate::{Ending, Event, Reply, Request, Spend};
 
 const TICK: Duration = Duration::from_millis(20);
@@ -31,6 +31,7 @@ pub(super) fn take(adapter: &Adapter, dialect: &mut dyn Dialect, request: &Reque
         heard: Heard { session: request.session.map(str::to_owned), ..Heard::default() },
         told: (request.session.map(str::to_owned), Spend::default()),
         errors: VecDeque::new(),
+        journal: None,
         log: None,
         logged: 0,
     };
@@ -59,18 +60,23 @@ struct Turn<'a> {
     /// The session and the spend that the pipeline knows of.
     told: (Option<String>, Spend),
     errors: VecDeque<String>,
+    journal: Option<Journal>,
     log: Option<File>,
     logged: usize,
 }
 
 impl Turn<'_> {
     fn run(&mut self) -> io::Result<Ending> {
+        if self.request.allowance.usd.is_some() && self.adapter.price.is_none() && !self.dialect.can_name_money() {
+            return Ok(endings::no_money(self.adapter.name));
+        }
         let (mut family, lines) = self.start()?;
         let mut census = Instant::now();
         let exit = loop {
             self.listen(&lines);
             if census.elapsed() > BETWEEN_CENSUSES {
                 family.take_census();
+                self.read_journal();
                 census = Instant::now();
             }
             if let Some(status) = family.head.try_wait()? {
@@ -83,6 +89,12 @@ impl Turn<'_> {
         family.end(|| _ = self.listen(&lines));
         let ended = Instant::now();
         while self.listen(&lines) && ended.elapsed() < LAST_WORDS {}
+        self.read_journal();
+        let account = self.dialect.account().and_then(|path| std::fs::read(path).ok());
+        if let Some(account) = account.and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
+            self.dialect.read(&account, &mut self.heard);
+        }
+        self.tell();
         Ok(exit.map_or_else(|reason| reason, |status| self.ending(status)))
     }
 
@@ -92,7 +104,7 @@ impl Turn<'_> {
         let mut command = Command::new(&adapter.program);
         // Some programs trust `PWD` more than their working directory.
         command.current_dir(request.folder).env("PWD", request.folder);
-        self.dialect.prepare(&mut command, &adapter.args, request, &mut self.heard)?;
+        self.dialect.prepare(&mut command, adapter, request, &mut self.heard)?;
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut family = Family::start(&mut command)?;
         let (sender, receiver) = mpsc::sync_channel(64);
@@ -132,8 +144,20 @@ impl Turn<'_> {
                 self.dialect.read(&event, &mut self.heard);
             }
         } else if !line.is_empty() {
+            self.dialect.read_error(&line, &mut self.heard);
             self.errors.push_back(shorten(&line, 400));
             self.errors.drain(..self.errors.len().saturating_sub(KEPT_ERROR_LINES));
+        }
+    }
+
+    fn read_journal(&mut self) {
+        if self.journal.is_none() {
+            self.journal = self.dialect.journal(&self.heard).and_then(|path| Journal::open(&path));
+        }
+        while let Some(line) = self.journal.as_mut().and_then(Journal::next_line) {
+            if let Ok(event) = serde_json::from_slice(&line) {
+                self.dialect.read(&event, &mut self.heard);
+            }
         }
     }
 
@@ -178,10 +202,13 @@ impl Turn<'_> {
         let errors = self.errors.make_contiguous().join("\n");
         let stated = self.heard.ending.take().filter(|it| *it != Ending::Finished || status.success());
         let crash = || {
+            if let Some(ending) = endings::refused_arguments(self.adapter.name, &errors) {
+                return ending;
+            }
             let said = if errors.is_empty() { String::new() } else { format!(":\n{errors}") };
             Ending::Crashed(format!("`{}` stopped before it was done ({status}){said}", self.adapter.name))
         };
-        match stated.or_else(|| self.dialect.explain_exit(status.code(), &errors)).unwrap_or_else(crash) {
+        match stated.or_else(|| self.dialect.explain_exit(status.code())).unwrap_or_else(crash) {
             _ if self.request.cancel.load(Ordering::Relaxed) => Ending::Cancelled,
             Ending::Finished => self.blind_budget().unwrap_or(Ending::Finished),
             other => other,
@@ -192,14 +219,9 @@ impl Turn<'_> {
     fn blind_budget(&self) -> Option<Ending> {
         let (allowance, spend, name) = (self.request.allowance, self.spend(), self.adapter.name);
         if allowance.tokens.is_some() && spend.tokens() == 0 {
-            Some(Ending::Unusable(format!(
-                "`{name}` reported no tokens, so a budget in tokens cannot be kept: limit the time instead"
-            )))
+            Some(endings::no_tokens(name))
         } else if allowance.usd.is_some() && spend.usd.is_none() {
-            Some(Ending::Unusable(format!(
-                "`{name}` reported no money, so a budget in dollars cannot be kept: set \
-                 `price = {{ input = …, output = … }}` under [agent], or limit the tokens or the time instead"
-            )))
+            Some(endings::no_money(name))
         } else {
             None
         }

@@ -1,0 +1,203 @@
+//! The tools that no command for people answers. The server runs each as a hidden subcommand.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::Parser;
+use specula_check::live::{self, Analysis, Lint, Outline, SymbolKind};
+use specula_check::report::{Fallible, Problem, Verdict};
+use specula_check::sources::{self, Listing};
+use specula_check::{Options, Package, Project, Subject};
+use specula_trace::same_name;
+
+use crate::terminal::{self, print, printable};
+use crate::{render, selection, tla};
+
+/// Long enough for the first evaluation errors to show.
+const FIRST_STEPS: Duration = Duration::from_millis(300);
+
+#[derive(clap::Subcommand)]
+pub(super) enum Job {
+    #[command(hide = true)]
+    Parse(selection::Args),
+    #[command(hide = true)]
+    Lint(selection::Args),
+    #[command(hide = true)]
+    Simulate {
+        #[arg(long)]
+        model: Option<String>,
+        /// Those of `tla check`.
+        flags: Vec<String>,
+        #[command(flatten)]
+        selection: selection::Args,
+    },
+    #[command(hide = true)]
+    Replay {
+        finding: Option<String>,
+        #[command(flatten)]
+        selection: selection::Args,
+    },
+}
+
+impl Job {
+    pub(super) fn run(&self) -> ExitCode {
+        match self {
+            Job::Parse(selection) => selection.run(parse),
+            Job::Lint(selection) => selection.run(lint),
+            Job::Simulate { model, flags, selection } => selection.run(|it| simulate(it, model.as_deref(), flags)),
+            Job::Replay { finding, selection } => selection.run(|it| Ok(replay(it, finding.as_deref()))),
+        }
+    }
+}
+
+fn packages(project: &Project) -> Fallible<Vec<Package<'_>>> {
+    let mut packages = project.packages()?;
+    packages.retain(|package| package.uses_specula());
+    if packages.is_empty() {
+        return Err(Problem::error("cargo", "no selected package depends on specula")
+            .help("`cargo specula init` adds the dependency")
+            .into());
+    }
+    Ok(packages)
+}
+
+fn analyse(package: &Package<'_>, budget: Duration) -> Fallible<Analysis> {
+    let files = Listing::of(package).sources.into_iter();
+    let request = live::Request {
+        package,
+        cfg: &package.cfg(&package.features())?,
+        texts: files.filter_map(|file| Some((file.clone(), sources::read(&file)?))).collect(),
+        scans: &Default::default(),
+        budget,
+        cancel: Options::default().cancel,
+    };
+    let analysis = live::analyse(&request, &|_| {});
+    // Problems may point into a derived module.
+    for (file, text) in analysis.generated.iter().filter_map(|file| analysis.texts.get_key_value(file)) {
+        _ = file.parent().map(std::fs::create_dir_all);
+        _ = std::fs::write(file, text.as_bytes());
+    }
+    Ok(analysis)
+}
+
+fn parse(project: &Project) -> Fallible<ExitCode> {
+    let (root, mut faults, mut models) = (project.locator.root(), 0, 0);
+    for package in packages(project)? {
+        // The analysis leaves Rust that does not parse to the compiler.
+        package.index(&package.features())?;
+        let analysis = analyse(&package, FIRST_STEPS)?;
+        let errors: Vec<_> = analysis.lints.iter().filter(|lint| !lint.is_warning).collect();
+        errors.iter().for_each(|lint| print_lint(root, lint));
+        analysis.problems.iter().for_each(|problem| print(&render::problem(root, problem)));
+        analysis.models.iter().for_each(|model| print(&printable(&outline(model))));
+        faults += errors.len() + analysis.problems.len();
+        models += analysis.models.len();
+    }
+    print(&match (faults, models) {
+        (0, 0) => "Nothing is marked yet, so there is no model.".to_owned(),
+        (0, _) => "Everything loads. Nothing was built or compared with the code: that takes `check`.".to_owned(),
+        _ => format!("Problems to repair: {faults}."),
+    });
+    Ok(ExitCode::from(u8::from(faults > 0)))
+}
+
+fn outline(model: &Outline) -> String {
+    let kinds = [
+        ("actions", SymbolKind::Action),
+        ("segments", SymbolKind::Segment),
+        ("variables", SymbolKind::Variable),
+        ("invariants", SymbolKind::Invariant),
+    ];
+    let mut text = format!("model {} ({})", model.name, format!("{:?}", model.origin).to_lowercase());
+    for (heading, kind) in kinds {
+        let names: Vec<_> = model.symbols.iter().filter(|it| it.kind == kind).map(|it| &*it.name).collect();
+        match names.join(", ") {
+            none if none.is_empty() && kind == SymbolKind::Segment => {}
+            none if none.is_empty() => text += &format!("\n  {heading}: none"),
+            names => text += &format!("\n  {heading}: {names}"),
+        }
+    }
+    text
+}
+
+fn print_lint(root: &Path, lint: &Lint) {
+    let mut problem = lint.problem.clone();
+    problem.notes.extend(lint.is_warning.then(|| "the model can run all the same".to_owned()));
+    problem.help = problem.help.or(lint.fix.as_ref().map(|fix| fix.title.clone()));
+    print(&render::problem(root, &problem));
+}
+
+fn lint(project: &Project) -> Fallible<ExitCode> {
+    let (mut lints, mut modules) = (Vec::new(), 0);
+    for package in packages(project)? {
+        let analysis = analyse(&package, Duration::ZERO)?;
+        let home = package.directory().join("specula");
+        let is_written = |file: &&PathBuf| file.starts_with(&home) && file.extension() == Some("tla".as_ref());
+        modules += analysis.texts.keys().filter(is_written).count();
+        lints.extend(analysis.lints);
+    }
+    lints.iter().for_each(|lint| print_lint(project.locator.root(), lint));
+    print(&format!("Written modules: {modules}. Faults: {}.", lints.len()));
+    Ok(ExitCode::from(u8::from(!lints.is_empty())))
+}
+
+#[derive(Parser)]
+#[command(no_binary_name = true)]
+struct Tla {
+    #[command(subcommand)]
+    command: tla::Command,
+}
+
+fn simulate(project: &Project, wanted: Option<&str>, flags: &[String]) -> Fallible<ExitCode> {
+    let (mut modules, mut known) = (Vec::new(), BTreeSet::new());
+    for package in packages(project)? {
+        let index = package.index(&package.features())?;
+        for subject in Subject::discover(&package, &index)? {
+            known.insert(subject.name.clone());
+            match subject.written() {
+                _ if wanted.is_some_and(|wanted| !same_name(wanted, &subject.name)) => {}
+                Some(module) => modules.push(module.to_owned()),
+                None => {
+                    for derived in subject.derive_all(&package, &index)? {
+                        modules.push(package.output().join("derived").join(&derived.name).with_extension("tla"));
+                        subject.load_derived(&package, derived)?;
+                    }
+                }
+            }
+        }
+    }
+    if modules.is_empty() {
+        let known = if known.is_empty() { "none".to_owned() } else { Vec::from_iter(known).join(", ") };
+        return Err(Problem::error("usage", "there is no such model").note(format!("there are: {known}")).into());
+    }
+    let mut code = ExitCode::SUCCESS;
+    for module in modules {
+        print(&format!("In the model alone, {}:", project.locator.relative(&module)));
+        let words = ["check".as_ref(), module.as_os_str()].into_iter().chain(flags.iter().map(AsRef::as_ref));
+        let parsed = Tla::try_parse_from(words).unwrap_or_else(|error| error.exit());
+        code = Some(parsed.command.run()).filter(|own| *own != ExitCode::SUCCESS).unwrap_or(code);
+    }
+    Ok(code)
+}
+
+fn replay(project: &Project, wanted: Option<&str>) -> ExitCode {
+    let options = Options { no_write: true, cancel: terminal::cancel_on_interrupt(), ..Options::default() };
+    let (report, root) = (specula_check::check(project, &options), project.locator.root());
+    let (chosen, others): (Vec<_>, Vec<_>) =
+        report.findings.iter().partition(|finding| wanted.is_none_or(|wanted| finding.id.contains(wanted)));
+    for finding in &chosen {
+        print(&format!("finding {}\n{}", printable(&finding.id), render::explanation(root, &report, finding)));
+    }
+    if chosen.is_empty() {
+        print(&printable(&match wanted {
+            _ if report.verdict == Verdict::Error => "Nothing was replayed, since the check could not run.".to_owned(),
+            Some(wanted) => format!("The check now has no finding `{wanted}`."),
+            None => "The check now has no finding, so there is nothing to replay.".to_owned(),
+        }));
+    }
+    others.iter().for_each(|other| print(&format!("another finding: {}", printable(&other.id))));
+    report.problems.iter().for_each(|problem| print(&render::problem(root, problem)));
+    ExitCode::from(report.verdict.exit_code())
+}
