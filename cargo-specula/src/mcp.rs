@@ -1,6 +1,7 @@
 //! `cargo specula mcp`.
 
 mod jobs;
+mod simulate;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -42,24 +43,30 @@ pub(crate) fn run(args: &Args) -> ExitCode {
 }
 
 fn serve(args: &Args) -> Result<(), String> {
+    let manifest = manifest(args.selection.manifest.as_deref())?;
     // A broken manifest is for the tools to report, so that the agent can repair it.
     let project = args.selection.parsed.open().ok();
-    let root = match (&project, &args.selection.manifest) {
-        (Some(project), _) => Ok(project.locator.root().to_owned()),
-        (None, Some(manifest)) if !manifest.is_file() => {
-            return Err(format!("there is no manifest {}", manifest.display()));
-        }
-        (None, manifest) => std::path::absolute(manifest.as_deref().unwrap_or(Path::new("Cargo.toml")))
-            .map(|manifest| manifest.parent().unwrap_or(&manifest).to_owned()),
-    };
+    let root = project.as_ref().map_or(manifest.parent(), |project| Some(project.locator.root()));
     let secrets = args.secret.iter().cloned().chain(project.iter().flat_map(named_secrets)).collect();
     mcp::serve(Config {
         program: std::env::current_exe().map_err(|error| format!("cannot find our own program: {error}"))?,
-        root: root.map_err(|error| format!("cannot find the working folder: {error}"))?,
-        selection: args.selection.words.clone(),
+        root: root.unwrap_or(&manifest).to_owned(),
+        selection: [vec!["--manifest-path".into(), manifest.clone().into()], args.selection.words.clone()]
+            .concat(),
         secrets: Secrets::new(&AgentSettings { secrets, ..AgentSettings::default() }),
         file_tools: args.file_tools,
     })
+}
+
+/// Absolute, since the tools run in the root of the workspace.
+fn manifest(given: Option<&Path>) -> Result<PathBuf, String> {
+    let here = std::env::current_dir().map_err(|error| format!("cannot find the working folder: {error}"))?;
+    match given {
+        Some(path) if path.is_file() => Ok(here.join(path)),
+        Some(path) => Err(format!("there is no manifest {}", path.display())),
+        None => (here.ancestors().map(|folder| folder.join("Cargo.toml")).find(|path| path.is_file()))
+            .ok_or_else(|| format!("{} is in no Cargo project; pass `--manifest-path`", here.display())),
+    }
 }
 
 fn named_secrets(project: &Project) -> Vec<String> {
@@ -67,10 +74,13 @@ fn named_secrets(project: &Project) -> Vec<String> {
     packages.iter().filter_map(|package| package.settings().ok()).flat_map(|it| it.agent.secrets).collect()
 }
 
+const MANIFEST: &str = "manifest_path";
+
 /// The flags for packages and features, also as words for the commands that the tools run.
 struct Forwarded {
     parsed: selection::Args,
     manifest: Option<PathBuf>,
+    /// For all but the manifest.
     words: Vec<OsString>,
 }
 
@@ -90,12 +100,12 @@ impl FromArgMatches for Forwarded {
         for flag in <Self as clap::Args>::augment_args(Command::new("mcp")).get_arguments() {
             let (id, name) = (flag.get_id().as_str(), flag.get_long().unwrap_or_default());
             let is_given = matches.value_source(id) == Some(ValueSource::CommandLine);
-            for value in matches.get_raw(id).into_iter().flatten().filter(|_| is_given) {
+            for value in matches.get_raw(id).into_iter().flatten().filter(|_| is_given && id != MANIFEST) {
                 words.push(format!("--{name}").into());
                 words.extend(flag.get_action().takes_values().then(|| value.to_owned()));
             }
         }
-        let manifest = matches.get_one("manifest_path").cloned();
+        let manifest = matches.get_one(MANIFEST).cloned();
         Ok(Forwarded { parsed: selection::Args::from_arg_matches(matches)?, manifest, words })
     }
 

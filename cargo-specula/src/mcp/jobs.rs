@@ -1,19 +1,17 @@
 //! The tools that no command for people answers. The server runs each as a hidden subcommand.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::Parser;
 use specula_check::live::{self, Analysis, Lint, Outline, SymbolKind};
 use specula_check::report::{Fallible, Problem, Verdict};
 use specula_check::sources::{self, Listing};
-use specula_check::{Options, Package, Project, Subject};
-use specula_trace::same_name;
+use specula_check::{Options, Package, Project};
 
+use super::simulate;
 use crate::terminal::{self, print, printable};
-use crate::{render, selection, tla};
+use crate::{render, selection};
 
 /// Long enough for the first evaluation errors to show.
 const FIRST_STEPS: Duration = Duration::from_millis(300);
@@ -25,14 +23,7 @@ pub(super) enum Job {
     #[command(hide = true)]
     Lint(selection::Args),
     #[command(hide = true)]
-    Simulate {
-        #[arg(long)]
-        model: Option<String>,
-        /// Those of `tla check`.
-        flags: Vec<String>,
-        #[command(flatten)]
-        selection: selection::Args,
-    },
+    Simulate(simulate::Args),
     #[command(hide = true)]
     Replay {
         finding: Option<String>,
@@ -46,13 +37,13 @@ impl Job {
         match self {
             Job::Parse(selection) => selection.run(parse),
             Job::Lint(selection) => selection.run(lint),
-            Job::Simulate { model, flags, selection } => selection.run(|it| simulate(it, model.as_deref(), flags)),
+            Job::Simulate(args) => simulate::run(args),
             Job::Replay { finding, selection } => selection.run(|it| Ok(replay(it, finding.as_deref()))),
         }
     }
 }
 
-fn packages(project: &Project) -> Fallible<Vec<Package<'_>>> {
+pub(super) fn packages(project: &Project) -> Fallible<Vec<Package<'_>>> {
     let mut packages = project.packages()?;
     packages.retain(|package| package.uses_specula());
     if packages.is_empty() {
@@ -97,7 +88,9 @@ fn parse(project: &Project) -> Fallible<ExitCode> {
     }
     print(&match (faults, models) {
         (0, 0) => "Nothing is marked yet, so there is no model.".to_owned(),
-        (0, _) => "Everything loads. Nothing was built or compared with the code: that takes `check`.".to_owned(),
+        (0, _) => {
+            "Everything loads. Nothing was built or compared with the code: that takes `check`.".to_owned()
+        }
         _ => format!("Problems to repair: {faults}."),
     });
     Ok(ExitCode::from(u8::from(faults > 0)))
@@ -134,7 +127,8 @@ fn lint(project: &Project) -> Fallible<ExitCode> {
     for package in packages(project)? {
         let analysis = analyse(&package, Duration::ZERO)?;
         let home = package.directory().join("specula");
-        let is_written = |file: &&PathBuf| file.starts_with(&home) && file.extension() == Some("tla".as_ref());
+        let is_written =
+            |file: &&PathBuf| file.starts_with(&home) && file.extension() == Some("tla".as_ref());
         modules += analysis.texts.keys().filter(is_written).count();
         lints.extend(analysis.lints);
     }
@@ -143,56 +137,23 @@ fn lint(project: &Project) -> Fallible<ExitCode> {
     Ok(ExitCode::from(u8::from(!lints.is_empty())))
 }
 
-#[derive(Parser)]
-#[command(no_binary_name = true)]
-struct Tla {
-    #[command(subcommand)]
-    command: tla::Command,
-}
-
-fn simulate(project: &Project, wanted: Option<&str>, flags: &[String]) -> Fallible<ExitCode> {
-    let (mut modules, mut known) = (Vec::new(), BTreeSet::new());
-    for package in packages(project)? {
-        let index = package.index(&package.features())?;
-        for subject in Subject::discover(&package, &index)? {
-            known.insert(subject.name.clone());
-            match subject.written() {
-                _ if wanted.is_some_and(|wanted| !same_name(wanted, &subject.name)) => {}
-                Some(module) => modules.push(module.to_owned()),
-                None => {
-                    for derived in subject.derive_all(&package, &index)? {
-                        modules.push(package.output().join("derived").join(&derived.name).with_extension("tla"));
-                        subject.load_derived(&package, derived)?;
-                    }
-                }
-            }
-        }
-    }
-    if modules.is_empty() {
-        let known = if known.is_empty() { "none".to_owned() } else { Vec::from_iter(known).join(", ") };
-        return Err(Problem::error("usage", "there is no such model").note(format!("there are: {known}")).into());
-    }
-    let mut code = ExitCode::SUCCESS;
-    for module in modules {
-        print(&format!("In the model alone, {}:", project.locator.relative(&module)));
-        let words = ["check".as_ref(), module.as_os_str()].into_iter().chain(flags.iter().map(AsRef::as_ref));
-        let parsed = Tla::try_parse_from(words).unwrap_or_else(|error| error.exit());
-        code = Some(parsed.command.run()).filter(|own| *own != ExitCode::SUCCESS).unwrap_or(code);
-    }
-    Ok(code)
-}
-
 fn replay(project: &Project, wanted: Option<&str>) -> ExitCode {
     let options = Options { no_write: true, cancel: terminal::cancel_on_interrupt(), ..Options::default() };
     let (report, root) = (specula_check::check(project, &options), project.locator.root());
     let (chosen, others): (Vec<_>, Vec<_>) =
         report.findings.iter().partition(|finding| wanted.is_none_or(|wanted| finding.id.contains(wanted)));
     for finding in &chosen {
-        print(&format!("finding {}\n{}", printable(&finding.id), render::explanation(root, &report, finding)));
+        print(&format!(
+            "finding {}\n{}",
+            printable(&finding.id),
+            render::explanation(root, &report, finding)
+        ));
     }
     if chosen.is_empty() {
         print(&printable(&match wanted {
-            _ if report.verdict == Verdict::Error => "Nothing was replayed, since the check could not run.".to_owned(),
+            _ if report.verdict == Verdict::Error => {
+                "Nothing was replayed, since the check could not run.".to_owned()
+            }
             Some(wanted) => format!("The check now has no finding `{wanted}`."),
             None => "The check now has no finding, so there is nothing to replay.".to_owned(),
         }));

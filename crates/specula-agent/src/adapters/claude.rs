@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use specula_check::project::AgentName;
 
 use super::dialect::{
-    Dialect, Heard, SERVER, TOOL_SECONDS, activity, dollars, items, lists_our_server, members, seconds, sum, text, with_file_tools,
+    Dialect, Heard, SERVER, TOOL_SECONDS, activity, dollars, items, lists_our_server, members, seconds, sum,
+    text, with_file_tools,
 };
 use super::{Adapter, endings};
 use crate::{Ending, Request, Spend};
@@ -60,7 +61,8 @@ impl Claude {
         let own = costs.fold(0.0, |sum, cost| sum + cost);
         heard.spend.usd = dollars(&event["total_cost_usd"]).map(|total| (total - self.paid).max(own));
 
-        let said: Vec<_> = items(&event["errors"]).chain([&event["result"]]).filter_map(Value::as_str).collect();
+        let said: Vec<_> =
+            items(&event["errors"]).chain([&event["result"]]).filter_map(Value::as_str).collect();
         let (said, subtype) = (said.join("; "), text(&event["subtype"]));
         let status = event["api_error_status"].as_u64().or(match self.error.as_str() {
             "authentication_failed" => Some(401),
@@ -73,7 +75,12 @@ impl Claude {
             "success" if event["is_error"] == false => Ending::Finished,
             "error_max_budget_usd" => Ending::OverBudget,
             _ if said.starts_with("No conversation found") => Ending::SessionLost,
-            _ => endings::refusal(NAME, status, if said.is_empty() { subtype } else { &said }, self.retry_after),
+            _ => endings::refusal(
+                NAME,
+                status,
+                if said.is_empty() { subtype } else { &said },
+                self.retry_after,
+            ),
         });
     }
 }
@@ -121,7 +128,8 @@ impl Dialect for Claude {
             ("stream_event", _) => self.read_stream(&event["event"], heard),
             ("assistant", _) => {
                 self.error = text(&event["error"]).to_owned();
-                heard.activity = items(&event["message"]["content"]).find_map(|it| activity(&it["name"], &it["input"]));
+                heard.activity =
+                    items(&event["message"]["content"]).find_map(|it| activity(&it["name"], &it["input"]));
             }
             ("result", _) => self.read_result(event, heard),
             _ => {}

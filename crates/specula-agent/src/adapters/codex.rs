@@ -1,5 +1,6 @@
 //! Codex.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -55,8 +56,9 @@ impl Dialect for Codex {
         _: &mut Heard,
     ) -> io::Result<()> {
         // A server gets only the variables that are listed, and Cargo needs the user's.
-        let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
-        let passed = names.filter(|name| !adapter.secrets.names().any(|key| key == name));
+        let names = std::env::vars_os().map(|it| it.0).chain(command.get_envs().map(|it| it.0.to_owned()));
+        let mut passed: BTreeSet<_> = names.filter_map(|name| name.into_string().ok()).collect();
+        adapter.secrets.names().for_each(|key| _ = passed.remove(key));
         let server = [
             ("command", toml_edit::Value::from(&*request.tools.program.to_string_lossy())),
             ("args", Array::from_iter(&request.tools.args).into()),

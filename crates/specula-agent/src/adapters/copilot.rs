@@ -8,7 +8,9 @@ use serde_json::{Value, json};
 use specula_check::project::AgentName;
 use tempfile::TempDir;
 
-use super::dialect::{Dialect, Heard, SERVER, TOOL_SECONDS, activity, lists_our_server, members, sum, text, with_file_tools};
+use super::dialect::{
+    Dialect, Heard, SERVER, TOOL_SECONDS, activity, lists_our_server, members, sum, text, with_file_tools,
+};
 use super::{Adapter, endings};
 use crate::{Ending, Request, Spend};
 
@@ -63,7 +65,9 @@ impl Dialect for Copilot {
         // Only its telemetry has the tokens of each call.
         command.envs(self.journal(heard).map(|path| ("COPILOT_OTEL_FILE_EXPORTER_PATH", path)));
         command.env("COPILOT_OTEL_EXPORTER_TYPE", "file").env("OTEL_BSP_SCHEDULE_DELAY", "100");
-        command.env_remove("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT").env_remove("COPILOT_ALLOW_ALL");
+        command
+            .env_remove("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT")
+            .env_remove("COPILOT_ALLOW_ALL");
         command.args(FLAGS.split_whitespace()).arg(format!("--allow-tool={SERVER}"));
         command.arg(format!("--available-tools={FILE_TOOLS},{SERVER}"));
         command.arg(format!("--additional-mcp-config={}", json!({"mcpServers": {SERVER: server}})));

@@ -8,7 +8,12 @@ use super::Cli;
 use crate::Ending;
 
 /// The model's provider refused a request.
-pub(super) fn refusal(name: AgentName, status: Option<u64>, said: &str, retry_after: Option<Duration>) -> Ending {
+pub(super) fn refusal(
+    name: AgentName,
+    status: Option<u64>,
+    said: &str,
+    retry_after: Option<Duration>,
+) -> Ending {
     match status {
         Some(429) => Ending::RateLimited { retry_after },
         Some(401 | 403) => no_login(name, said),

@@ -6,7 +6,9 @@ use std::process::Command;
 use serde_json::{Map, Value, json};
 use specula_check::project::AgentName;
 
-use super::dialect::{Dialect, Heard, SERVER, TOOL_SECONDS, activity, dollars, seconds, sum, text, with_file_tools};
+use super::dialect::{
+    Dialect, Heard, SERVER, TOOL_SECONDS, activity, dollars, seconds, sum, text, with_file_tools,
+};
 use super::{Adapter, endings};
 use crate::{Ending, Request, Spend};
 
@@ -17,16 +19,18 @@ const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 const FLAGS: &str = "run --format=json --pure --print-logs --log-level=WARN --title=specula";
 
 /// A project's settings could widen the permissions, and the agent can write them.
-const DISABLED: [&str; 5] = ["PROJECT_CONFIG", "CLAUDE_CODE", "EXTERNAL_SKILLS", "AUTOUPDATE", "LSP_DOWNLOAD"];
+const DISABLED: [&str; 5] =
+    ["PROJECT_CONFIG", "CLAUDE_CODE", "EXTERNAL_SKILLS", "AUTOUPDATE", "LSP_DOWNLOAD"];
 
 pub(super) struct OpenCode;
 
 /// The user's settings in the variable, with ours on top. Of the rules that match, the last decides.
 fn config(request: &Request<'_>) -> io::Result<Value> {
     let users = std::env::var(CONFIG).ok().filter(|text| !text.trim().is_empty());
-    let mut config: Map<String, Value> = serde_json::from_str(users.as_deref().unwrap_or("{}")).map_err(|error| {
-        io::Error::other(format!("{CONFIG} is not an object of plain JSON, at column {}", error.column()))
-    })?;
+    let mut config: Map<String, Value> =
+        serde_json::from_str(users.as_deref().unwrap_or("{}")).map_err(|error| {
+            io::Error::other(format!("{CONFIG} is not an object of plain JSON, at column {}", error.column()))
+        })?;
     let program = request.tools.program.to_string_lossy().into_owned();
     let command = [vec![program], with_file_tools(request)].concat();
     let permission = json!({
@@ -75,7 +79,8 @@ impl Dialect for OpenCode {
             "step_finish" => {
                 let tokens = &part["tokens"];
                 let step = Spend {
-                    input_tokens: sum(tokens, &["input"]).saturating_add(sum(&tokens["cache"], &["read", "write"])),
+                    input_tokens: sum(tokens, &["input"])
+                        .saturating_add(sum(&tokens["cache"], &["read", "write"])),
                     output_tokens: sum(tokens, &["output", "reasoning"]),
                     // Zero stands for a model whose price it does not know.
                     usd: dollars(&part["cost"]).filter(|usd| *usd > 0.0),
@@ -84,13 +89,17 @@ impl Dialect for OpenCode {
                 // It has no last event, and also exits with 0 when a permission cuts it short.
                 heard.end(match text(&part["reason"]) {
                     "stop" => Ending::Finished,
-                    reason => Ending::Crashed(format!("`{NAME}` stopped before it was done, after: {reason}")),
+                    reason => {
+                        Ending::Crashed(format!("`{NAME}` stopped before it was done, after: {reason}"))
+                    }
                 });
             }
             "error" => {
                 let data = &error["data"];
-                let status = data["statusCode"].as_u64().or((error["name"] == "ProviderAuthError").then_some(401));
-                let retry_after = text(&data["responseHeaders"]["retry-after"]).parse().ok().and_then(seconds);
+                let status =
+                    data["statusCode"].as_u64().or((error["name"] == "ProviderAuthError").then_some(401));
+                let retry_after =
+                    text(&data["responseHeaders"]["retry-after"]).parse().ok().and_then(seconds);
                 let said = data["message"].as_str().unwrap_or(text(&error["name"]));
                 heard.end(endings::refusal(NAME, status, said, retry_after));
             }

@@ -9,10 +9,10 @@ use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use super::{Adapter, endings};
 use super::dialect::{Dialect, Heard};
 use super::family::Family;
 use super::lines::{self, Journal, Stream};
+use super::{Adapter, endings};
 use crate::{Ending, Event, Reply, Request, Spend};
 
 const TICK: Duration = Duration::from_millis(20);
@@ -67,7 +67,10 @@ struct Turn<'a> {
 
 impl Turn<'_> {
     fn run(&mut self) -> io::Result<Ending> {
-        if self.request.allowance.usd.is_some() && self.adapter.price.is_none() && !self.dialect.can_name_money() {
+        if self.request.allowance.usd.is_some()
+            && self.adapter.price.is_none()
+            && !self.dialect.can_name_money()
+        {
             return Ok(endings::no_money(self.adapter.name));
         }
         let (mut family, lines) = self.start()?;
@@ -104,6 +107,8 @@ impl Turn<'_> {
         let mut command = Command::new(&adapter.program);
         // Some programs trust `PWD` more than their working directory.
         command.current_dir(request.folder).env("PWD", request.folder);
+        // The tools would otherwise replace the traces and the report in the user's own folder.
+        command.env("CARGO_TARGET_DIR", request.folder.join("target"));
         self.dialect.prepare(&mut command, adapter, request, &mut self.heard)?;
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut family = Family::start(&mut command)?;

@@ -13,11 +13,10 @@ use crate::adapters::family::Family;
 const LONGEST: u64 = 16 << 20;
 
 /// Our messages name commands, and a model has the tools instead.
-const COMMANDS: [(&str, &str); 6] = [
+const COMMANDS: [(&str, &str); 5] = [
     ("run `cargo specula check`", "call the tool `check`"),
     ("`cargo specula trace list`", "the tool `inspect`, with no arguments"),
     ("cargo specula explain ", "the tool `inspect`, with finding = "),
-    ("cargo specula trace debug ", "the tool `debug`, with trace = "),
     ("`cargo specula paths`", "the tool `paths`"),
     ("`--model NAME` or `--spec MODULE`", "the parameter `model`"),
 ];
@@ -43,7 +42,7 @@ pub(super) fn run(config: &Config, job: Job, cancel: &AtomicBool) -> Result<Outp
         Job::Files { make, remove } => change_files(&make, &remove),
         Job::Run { command: name, flags, operands } => {
             let mut command = Command::new(&config.program);
-            command.arg("specula").args(name.split(' ')).args(flags);
+            command.current_dir(&config.root).arg("specula").args(name.split(' ')).args(flags);
             command.args(config.selection.iter().filter(|_| !name.starts_with("tla ")));
             command.args((!operands.is_empty()).then_some("--")).args(operands);
             config.secrets.withhold(&mut command);
@@ -52,7 +51,8 @@ pub(super) fn run(config: &Config, job: Job, cancel: &AtomicBool) -> Result<Outp
             describe(name, status, &text)
         }
     };
-    let text = config.secrets.redact(&text).replace(&format!("{}{MAIN_SEPARATOR}", config.root.display()), "");
+    let text =
+        config.secrets.redact(&text).replace(&format!("{}{MAIN_SEPARATOR}", config.root.display()), "");
     Ok(Output { text: COMMANDS.iter().fold(text, |text, (from, to)| text.replace(from, to)), is_error })
 }
 
@@ -80,7 +80,9 @@ fn capture(command: &mut Command, cancel: &AtomicBool) -> io::Result<(ExitStatus
         } else if cancel.load(Ordering::Relaxed) {
             return Err(io::ErrorKind::Interrupted.into());
         }
-        std::thread::sleep((started.elapsed() / 10).clamp(Duration::from_millis(5), Duration::from_millis(200)));
+        std::thread::sleep(
+            (started.elapsed() / 10).clamp(Duration::from_millis(5), Duration::from_millis(200)),
+        );
         family.take_census();
     };
     drop(family);
@@ -98,7 +100,12 @@ fn change_files(make: &[PathBuf], remove: &[PathBuf]) -> Output {
     let made = make.iter().map(|path| ("made", "make", path, std::fs::create_dir_all(path)));
     let removed = remove.iter().map(|path| {
         let is_folder = path.is_dir() && !path.is_symlink();
-        ("removed", "remove", path, if is_folder { std::fs::remove_dir(path) } else { std::fs::remove_file(path) })
+        (
+            "removed",
+            "remove",
+            path,
+            if is_folder { std::fs::remove_dir(path) } else { std::fs::remove_file(path) },
+        )
     });
     let mut output = Output { text: String::new(), is_error: false };
     for (done, verb, path, result) in made.chain(removed) {

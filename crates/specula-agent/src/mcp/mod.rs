@@ -132,7 +132,10 @@ impl ServerHandler for Server {
         let all = || tools::all(self.config.file_tools);
         let tool = all().find(|tool| tool.name == request.name).ok_or_else(|| {
             let names = all().map(|tool| tool.name).collect::<Vec<_>>().join(", ");
-            ErrorData::invalid_params(format!("there is no tool `{}`; there are: {names}", request.name), None)
+            ErrorData::invalid_params(
+                format!("there is no tool `{}`; there are: {names}", request.name),
+                None,
+            )
         })?;
         let answer = tokio::select! {
             answer = self.answer(tool, request.arguments.unwrap_or_default()) => answer,

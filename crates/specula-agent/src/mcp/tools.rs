@@ -15,8 +15,15 @@ pub(super) struct Tool {
 
 pub(super) enum Job {
     /// `cargo specula COMMAND FLAGS -- OPERANDS`.
-    Run { command: &'static str, flags: Vec<String>, operands: Vec<String> },
-    Files { make: Vec<PathBuf>, remove: Vec<PathBuf> },
+    Run {
+        command: &'static str,
+        flags: Vec<String>,
+        operands: Vec<String>,
+    },
+    Files {
+        make: Vec<PathBuf>,
+        remove: Vec<PathBuf>,
+    },
 }
 
 fn run(command: &'static str, flags: Vec<String>, operands: Vec<String>) -> Result<Job, String> {
@@ -63,7 +70,9 @@ static TOOLS: [Tool; 9] = [
             It stores the traces that the other tools read, and changes no source file.",
         parameters: &[Parameter("timeout", Text, "The time for exploring one model, such as 30s or 5m.")],
         required: &[],
-        job: |given| run("check", [vec!["--no-write".to_owned()], given.flags(&["timeout"])].concat(), Vec::new()),
+        job: |given| {
+            run("check", [vec!["--no-write".to_owned()], given.flags(&["timeout"])].concat(), Vec::new())
+        },
     },
     Tool {
         name: "simulate",
@@ -72,15 +81,16 @@ static TOOLS: [Tool; 9] = [
             code: `check` decides.",
         parameters: &[
             MODEL,
-            Parameter("file", Text, "A .tla file with a .cfg beside it, in place of the package's models."),
             Parameter("behaviours", Count, "How many; 1000 by default."),
             Parameter("max_depth", Count, "The most steps in one; 100 by default."),
-            Parameter("seed", Count, "Another seed gives other behaviours."),
             Parameter("exhaustive", Switch, "Search breadth first instead, for a shortest counterexample."),
             Parameter("timeout", Text, "For each model; 60s by default."),
         ],
         required: &[],
-        job: simulate,
+        job: |given| {
+            let flags = given.flags(&["model", "behaviours", "max_depth", "exhaustive", "timeout"]);
+            run("mcp simulate", flags, Vec::new())
+        },
     },
     Tool {
         name: "validate",
@@ -166,7 +176,10 @@ static FILES: Tool = Tool {
     ],
     required: &[],
     job: |given| {
-        Ok(Job::Files { make: given.changeable_paths("make_folders")?, remove: given.changeable_paths("remove")? })
+        Ok(Job::Files {
+            make: given.changeable_paths("make_folders")?,
+            remove: given.changeable_paths("remove")?,
+        })
     },
 };
 
@@ -180,33 +193,26 @@ fn trace(given: &Arguments) -> Result<Vec<String>, String> {
     if name.concat().contains(['/', '\\']) { file(given, "trace") } else { Ok(name) }
 }
 
-fn simulate(given: &Arguments) -> Result<Job, String> {
-    let or = |name, default: &str| given.words(name).pop().unwrap_or_else(|| default.to_owned());
-    // Only replay can tell a deadlock from a normal end.
-    let mut flags = ["--coverage", "--no-deadlock"].map(str::to_owned).to_vec();
-    flags.push(format!("--timeout={}", or("timeout", "60s")));
-    flags.extend((!given.has("exhaustive")).then(|| format!("--simulate={}", or("behaviours", "1000"))));
-    flags.extend(given.flags(&["max_depth", "seed"]));
-    match file(given, "file")? {
-        module if module.is_empty() => run("mcp simulate", given.flags(&["model"]), flags),
-        module => run("tla check", flags, module),
-    }
-}
-
 fn inspect(given: &Arguments) -> Result<Job, String> {
     const QUERY: [&str; 5] = ["steps", "action", "actor", "variable", "states"];
     let in_state = |command, last| {
         if !given.has("state") {
             return Err(format!("`{last}` needs `state`"));
         }
-        run(command, given.flags(&["model"]), [trace(given)?, given.words("state"), given.words(last)].concat())
+        run(
+            command,
+            given.flags(&["model"]),
+            [trace(given)?, given.words("state"), given.words(last)].concat(),
+        )
     };
     let needing_trace = QUERY.iter().chain(&["expression", "other_state"]).find(|name| given.has(name));
     match needing_trace {
         _ if given.has("tla") || given.has("scenario") => {
             run("model", given.flags(&["scenario"]), given.words("model"))
         }
-        Some(name) if !given.has("trace") => Err(format!("`{name}` needs `trace`, which may be a finding's id")),
+        Some(name) if !given.has("trace") => {
+            Err(format!("`{name}` needs `trace`, which may be a finding's id"))
+        }
         None if given.has("finding") => run("explain", Vec::new(), given.words("finding")),
         None if !given.has("trace") => run("trace list", Vec::new(), Vec::new()),
         _ if given.has("expression") => in_state("trace eval", "expression"),

@@ -63,11 +63,17 @@ fn a_command_gets_its_task_and_reports_as_it_goes() {
     trial.settings.price = Some(Price { input: 100.0, output: 250.0 });
     let prompt = "more than a pipe holds\n".repeat(20_000);
     let spend = Spend { input_tokens: 2000, output_tokens: 200, usd: Some(0.25) };
-    assert_eq!(trial.work(&prompt), Reply { session: Some("new".to_owned()), spend, ending: Ending::Finished });
+    assert_eq!(
+        trial.work(&prompt),
+        Reply { session: Some("new".to_owned()), spend, ending: Ending::Finished }
+    );
     assert!(trial.read("input") == prompt);
     assert!(trial.read("facts").starts_with("small:old\n{\"mcpServers\":{\"specula\":{"));
     let events = trial.events.lock().unwrap();
-    assert_eq!((events.len(), &*events[0], &events[2]), (3, "Session(\"new\")", &format!("Spent({spend:?})")));
+    assert_eq!(
+        (events.len(), &*events[0], &events[2]),
+        (3, "Session(\"new\")", &format!("Spent({spend:?})"))
+    );
 }
 
 #[test]
@@ -80,14 +86,19 @@ fn each_way_to_fail_has_its_ending() {
         Ending::Unusable("log in".to_owned())
     );
     let crash = format!("{:?}", ending("printf 'bad \\377 byte' >&2; kill -s KILL $$"));
-    assert!(crash.starts_with("Crashed") && crash.contains("SIGKILL") && crash.contains("bad \u{fffd} byte"), "{crash}");
+    assert!(
+        crash.starts_with("Crashed") && crash.contains("SIGKILL") && crash.contains("bad \u{fffd} byte"),
+        "{crash}"
+    );
 
     let refusal = |name, command: &[&str]| {
         let command = command.iter().map(|word| (*word).to_owned()).collect();
         for_settings(&AgentSettings { name: Some(name), command, ..AgentSettings::default() }).err().unwrap()
     };
     assert!(refusal(AgentName::Command, &[]).contains("needs a program"));
-    assert!(refusal(AgentName::Command, &["./Cargo.toml"]).contains("cannot find the program `./Cargo.toml`"));
+    assert!(
+        refusal(AgentName::Command, &["./Cargo.toml"]).contains("cannot find the program `./Cargo.toml`")
+    );
 }
 
 #[test]

@@ -83,11 +83,14 @@ fn a_resumed_turn_counts_only_its_own_spend_and_knows_its_tokens_before_it_ends(
 
 fn failures() -> Vec<(AgentName, String, &'static str)> {
     let claude = |status: Option<u16>, class: &str| {
-        let result = json!({"type": "result", "subtype": "success", "is_error": true, "api_error_status": status});
+        let result =
+            json!({"type": "result", "subtype": "success", "is_error": true, "api_error_status": status});
         (AgentName::Claude, format!("{}\n{result}", json!({"type": "assistant", "error": class})))
     };
-    let codex = |said| (AgentName::Codex, json!({"type": "turn.failed", "error": {"message": said}}).to_string());
-    let copilot = |data: Value| (AgentName::Copilot, json!({"type": "session.error", "data": data}).to_string());
+    let codex =
+        |said| (AgentName::Codex, json!({"type": "turn.failed", "error": {"message": said}}).to_string());
+    let copilot =
+        |data: Value| (AgentName::Copilot, json!({"type": "session.error", "data": data}).to_string());
     let opencode = |error: Value| (AgentName::Opencode, json!({"type": "error", "error": error}).to_string());
     let retry = r#"{"type":"system","subtype":"api_retry","attempt":2,"error_status":401}"#;
     let all = [
@@ -97,7 +100,10 @@ fn failures() -> Vec<(AgentName, String, &'static str)> {
         (claude(Some(400), "billing_error"), "no credit"),
         (claude(None, "authentication_failed"), "claude auth login"),
         ((AgentName::Claude, format!("{retry}\n{}", CLAUDE.lines().last().unwrap())), "claude auth login"),
-        ((AgentName::Claude, r#"{"type":"result","subtype":"error_max_budget_usd"}"#.to_owned()), "OverBudget"),
+        (
+            (AgentName::Claude, r#"{"type":"result","subtype":"error_max_budget_usd"}"#.to_owned()),
+            "OverBudget",
+        ),
         (codex("exceeded retry limit, last status: 429 Too Many Requests"), "RateLimited"),
         (codex("unexpected status 401 Unauthorized: rate limit"), "codex login"),
         (codex("unexpected status 500 at http://host:401/429"), "Crashed"),
@@ -140,7 +146,22 @@ impl Random {
         if let Some(inner) = inner.into_iter().nth(at).filter(|_| self.below(8) > 0) {
             return self.damage_value(inner);
         }
-        let odd = json!([null, true, -1, u64::MAX, 1e308, -1e308, 0.5, "", "--flag", "é\u{0}/", "status", [], [[]], {}]);
+        let odd = json!([
+            null,
+            true,
+            -1,
+            u64::MAX,
+            1e308,
+            -1e308,
+            0.5,
+            "",
+            "--flag",
+            "é\u{0}/",
+            "status",
+            [],
+            [[]],
+            {}
+        ]);
         *value = odd[self.below(14)].clone();
     }
 
