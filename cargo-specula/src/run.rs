@@ -106,6 +106,9 @@ pub(crate) fn run(args: &Args) -> ExitCode {
         };
         let state = run.advance()?;
         (host.progress)("");
+        if args.apply && !matches!(state, State::Finished(_)) {
+            terminal::complain("note: the run is not over, so `--apply` has changed nothing");
+        }
         let (State::Finished(outcome) | State::Stopped(outcome)) = &state else {
             show(&run, &state, args.format, false)?;
             return Ok(ExitCode::SUCCESS);

@@ -3,6 +3,7 @@
 
 mod cheats;
 mod commits;
+mod findings;
 mod modelling;
 #[allow(dead_code, reason = "the tests of `check` use the rest")]
 #[path = "../check/project.rs"]

@@ -71,6 +71,18 @@ fn a_function_that_fails_is_split_and_its_cases_are_merged() {
 }
 
 #[test]
+fn cases_that_cover_the_function_are_merged_without_the_agent() {
+    let (run, hash) = split();
+    fail_twice(&run);
+    write(&run, &hash, "High", "x > 3", "x \\div 2");
+    run.is_accepted();
+    run.is_refused("missing", "set `operator` and `when` to your two new operators");
+    write(&run, &hash, "Low", "x <= 3", "IF x > 1 THEN x - 1 ELSE x");
+    run.is_accepted();
+    assert_eq!(run.outcome(0)["tasks"].as_array().unwrap().len(), 3);
+}
+
+#[test]
 fn what_was_verified_is_kept_and_the_rest_is_a_named_hole() {
     let (run, hash) = split();
     fail_twice(&run);

@@ -121,6 +121,7 @@ fn with_no_agent_it_says_what_to_install_and_what_works_without_one() {
     let mut specula = Command::new(env!("CARGO_BIN_EXE_cargo-specula"));
     let ran = project.run(specula.args(["specula", "run"]).env("PATH", tools).env("CARGO", cargo)).exits(2);
     ran.says("npm install").says("--agent external").says("`cargo specula check` needs no agent");
+    project.specula(&["run", "--agent", "external", "--max-usd", "1"]).exits(2).says("cannot be counted");
     project.specula(&["task", "next"]).exits(2).says("this project has no run");
 
     project.specula(&["task", "skills", "skills"]).exits(0);

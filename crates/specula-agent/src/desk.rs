@@ -28,7 +28,7 @@ pub(crate) fn gather(run: &Run<'_>) -> Result<Vec<u64>, Problem> {
     let log = |flags: &[&str]| {
         git(home, &[&["log", COMMITS, "--no-merges", "--no-color"], flags, &["--", &place]].concat())
     };
-    if let Ok(commits) = log(&["--name-only", "--format=%x00%h %as %s%n%w(0,4,4)%b%x01"]) {
+    if let Ok(commits) = log(&["--name-only", "--format=%x00%h %as %s%n%b%x01"]) {
         put(
             "history.txt",
             &format!("{}{}", most_fixed(&commits), commits.replace('\0', "\n").replace('\u{1}', "")),

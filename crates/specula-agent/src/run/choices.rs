@@ -24,12 +24,13 @@ impl Choices {
     /// Those of a resumption, over those that the run had.
     pub(super) fn over(self, earlier: Choices) -> Choices {
         let is_same_agent = self.agent.is_none() || self.agent == earlier.agent;
+        let is_metered = self.agent != Some(AgentName::External);
         Choices {
             agent: self.agent.or(earlier.agent),
             model: self.model.or(earlier.model.filter(|_| is_same_agent)),
             guidance: self.guidance.or(earlier.guidance),
-            usd: self.usd.or(earlier.usd),
-            tokens: self.tokens.or(earlier.tokens),
+            usd: self.usd.or(earlier.usd.filter(|_| is_metered)),
+            tokens: self.tokens.or(earlier.tokens.filter(|_| is_metered)),
             minutes: self.minutes.or(earlier.minutes),
             rounds: self.rounds.or(earlier.rounds),
         }

@@ -108,6 +108,12 @@ impl<'h> Run<'h> {
     fn new(host: &'h Host<'h>, folder: PathBuf, record: Record, lock: File) -> Fallible<Run<'h>> {
         let project = Project::open(record.origin.selection(&record.origin.home))?;
         let settings = record.choices.settings(&project.packages()?[0])?;
+        let is_unmetered =
+            store::STAGES.iter().all(|stage| settings.at(*stage).name == Some(AgentName::External));
+        if is_unmetered && (record.choices.usd.is_some() || record.choices.tokens.is_some()) {
+            let problem = Problem::error("usage", "in hand-off mode, money and tokens cannot be counted");
+            return Err(problem.help("limit the run with `--max-minutes` or `--max-rounds`").into());
+        }
         let guidance = settings.guidance.as_deref().map(files::text).transpose()?;
         let bench = Bench::new(host, record.origin.clone(), &folder, Secrets::new(&settings));
         Ok(Run { host, folder, record, settings, guidance, bench, project, _lock: lock })
