@@ -36,6 +36,7 @@ fn only_a_stale_part_or_new_concurrent_code_wakes_the_agent() {
             project.specula(&["run", "--since", "HEAD~", "--apply", "--format", "json"]).exits(0).json();
         let calls = project.take_calls();
         assert_eq!(outcome["total"]["calls"], calls.len());
+        assert!(outcome["spend"]["analyse"].is_null(), "{outcome:#}");
         assert_eq!(project.git(&["status", "--porcelain"]).is_empty(), outcome["has_changes"] == false);
         (calls, project.git(&["diff", "--name-only"]))
     };

@@ -1,6 +1,7 @@
 //! Rust with its annotations taken out, token by token, so that it works on every edition and inside macros.
 
-use proc_macro2::{Delimiter, Spacing, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Punct, Spacing, TokenStream, TokenTree};
+use quote::ToTokens;
 use syn::Expr;
 
 #[derive(Clone, Debug)]
@@ -195,7 +196,7 @@ impl Stripper<'_> {
             return None;
         }
         let body: TokenStream = body.iter().cloned().collect();
-        let regroups = regroups(&body, &trees[..at], after.first());
+        let regroups = regroups(&body, &trees[..at], after);
         regroups.then(|| self.push("(", arguments.span_open()));
         self.stream(body);
         regroups.then(|| self.push(")", arguments.span_close()));
@@ -214,21 +215,60 @@ impl Stripper<'_> {
     }
 }
 
+/// Binary operators, from the loosest to the tightest.
+const PRECEDENCE: [&str; 11] = [
+    "= += -= *= /= %= ^= &= |= <<= >>=",
+    ".. ..=",
+    "||",
+    "&&",
+    "== != < > <= >=",
+    "|",
+    "^",
+    "&",
+    "<< >>",
+    "+ -",
+    "* / %",
+];
+const CAST: usize = PRECEDENCE.len() + 1;
+const PREFIX: usize = CAST + 1;
+const POSTFIX: usize = PREFIX + 1;
+
+/// From 1; `None` for what is no binary operator.
+fn precedence(operator: &str) -> Option<usize> {
+    PRECEDENCE.iter().position(|level| level.split(' ').any(|it| it == operator)).map(|at| at + 1)
+}
+
+fn mark(tree: &TokenTree) -> Option<&Punct> {
+    if let TokenTree::Punct(mark) = tree { Some(mark) } else { None }
+}
+
 /// A macro acts as parentheses do: `step!(A, a + b) * c` is not `a + b * c`.
-fn regroups(body: &TokenStream, before: &[TokenTree], after: Option<&TokenTree>) -> bool {
-    let is_operator = |tree: Option<&TokenTree>, separators: &str| matches!(tree, Some(TokenTree::Punct(mark)) if !separators.contains(mark.as_char()));
-    let ends_in = |marks: &[&str]| before.len() >= 2 && starts(&before[before.len() - 2..], marks);
-    let is_compared = ["=", "!", "<", ">"].iter().any(|first| ends_in(&[first, "="]));
-    let binds_left = is_compared || (is_operator(before.last(), ",;:=") && !ends_in(&["=", ">"]));
-    let binds_right =
-        is_operator(after, ",;=") || is(after, "as") || group(after, Delimiter::Bracket).is_some();
-    match syn::parse2(body.clone()) {
-        Ok(Expr::Binary(_) | Expr::Cast(_) | Expr::Range(_) | Expr::Assign(_) | Expr::Closure(_)) => {
-            binds_left || binds_right || is(after, "=")
-        }
-        Ok(Expr::Unary(_) | Expr::Reference(_)) => {
-            is(after, ".") || is(after, "?") || group(after, Delimiter::Bracket).is_some()
-        }
-        _ => false,
-    }
+fn regroups(body: &TokenStream, before: &[TokenTree], after: &[TokenTree]) -> bool {
+    let own = match syn::parse2(body.clone()) {
+        Ok(Expr::Binary(it)) => precedence(&it.op.to_token_stream().to_string()).unwrap_or(0),
+        Ok(Expr::Range(_)) => precedence("..").unwrap_or(0),
+        Ok(Expr::Assign(_) | Expr::Closure(_) | Expr::Return(_) | Expr::Break(_)) => 0,
+        Ok(Expr::Cast(_)) => CAST,
+        Ok(Expr::Unary(_) | Expr::Reference(_)) => PREFIX,
+        _ => return false,
+    };
+    let marks = before.iter().rev().map_while(mark).enumerate();
+    let left =
+        marks.take_while(|(at, it)| *at == 0 || it.spacing() == Spacing::Joint).map(|(_, it)| it.as_char());
+    let left: String = left.collect::<Vec<_>>().into_iter().rev().collect();
+    let binds_left = match &*left {
+        "" | "," | ";" | ":" | "=>" => false,
+        // These may be prefixes.
+        "-" | "*" | "&" => own < PREFIX,
+        other => precedence(other).map_or(own < PREFIX, |level| level > 1 && level >= own),
+    };
+    let length = after.iter().map_while(mark).take_while(|it| it.spacing() == Spacing::Joint).count() + 1;
+    let right: String = after.iter().map_while(mark).take(length).map(Punct::as_char).collect();
+    let right = match after.first() {
+        next if is(next, "as") => CAST,
+        Some(TokenTree::Group(next)) if next.delimiter() != Delimiter::Brace => POSTFIX,
+        _ if right.is_empty() || right.starts_with([',', ';']) || right == "=>" => 0,
+        _ => precedence(&right).unwrap_or(POSTFIX),
+    };
+    binds_left || right > own
 }

@@ -53,6 +53,13 @@ fn source_may_gain_annotations_and_nothing_else() {
             "illegal-state",
         ),
         ("self.size + 1", "specula::step!(Sum, self.size + 1)", "changed-logic"),
+        ("1 * 2", "specula::step!(Product, 1 * 2)", "taken"),
+        ("self.size + 1 * 2", "specula::step!(Sum, self.size + 1 * 2)", "taken"),
+        (
+            "clock.is_late() || self.size",
+            "specula::step!(Either, clock.is_late() || self.size)",
+            "changed-logic",
+        ),
         ("size: u8", "pub size: u8", "changed-logic"),
         ("pub struct", "#[derive(Default)] pub struct", "changed-logic"),
         ("== 0", "== 1", "changed-logic"),

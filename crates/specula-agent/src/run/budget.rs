@@ -13,6 +13,10 @@ pub(super) fn now() -> u64 {
 
 impl Record {
     pub(super) fn charge_time(&mut self) {
+        // Setting up is charged to the first task.
+        if self.task.is_none() && self.progress.log.is_empty() {
+            return;
+        }
         let before = std::mem::replace(&mut self.clock, now());
         self.account().milliseconds += self.clock.saturating_sub(before);
     }

@@ -61,7 +61,11 @@ pub(super) fn finding_key(finding: &Finding) -> String {
 
 impl Checked {
     pub(super) fn of(run: &Run<'_>, base: &Edits, edits: &Edits, flags: &[&str]) -> Result<Checked, Problem> {
-        let report = run.bench.check(base, edits, flags)?;
+        let mut report = run.bench.check(base, edits, flags)?;
+        // A person may rewrite the code around a hole, and an agent may not.
+        for hole in report.problems.iter_mut().filter(|problem| problem.code == "hole") {
+            hole.help = Some("describe it in TLA+; see derivation.md in the manual".to_owned());
+        }
         let mut reproductions = run.bench.written(edits)?;
         reproductions
             .retain(|name, _| name.strip_prefix(&run.record.origin.folder).is_some_and(is_reproduction));
