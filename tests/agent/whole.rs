@@ -94,8 +94,8 @@ echo "out of memory" >&2; exit 1
     assert_eq!(sessions, ["session: ", "session: one", "session: one", "session: one"]);
 
     project.use_command(&follower(), "");
-    run(&project, &["--resume", "--max-tokens", "100"]).exits(5).says("the budget in tokens is used up");
-    assert_eq!(project.take_calls().len(), 1);
+    run(&project, &["--resume", "--max-tokens", "150"]).exits(5).says("the budget in tokens is used up");
+    assert_eq!(project.take_calls().len(), 2);
     run(&project, &["--resume", "--max-tokens", "900", "--max-rounds", "1"])
         .exits(5)
         .says("budget in rounds");
