@@ -74,6 +74,7 @@ impl Server {
     }
 
     pub(crate) fn edited(&mut self, file: &Path) {
+        self.outdate_dependents(file);
         let readers = self.live.iter().filter(|(_, live)| live.reads(file)).map(|(key, _)| key.clone());
         let owner =
             self.members.values().find(|member| member.listing.sources.iter().any(|source| source == file));

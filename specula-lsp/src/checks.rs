@@ -11,7 +11,7 @@ use specula_check::sources::{self, Texts};
 use crate::documents::Documents;
 use crate::server::{Outgoing, Server};
 use crate::tasks::{CANCELLED, Finished};
-use crate::workspaces::Member;
+use crate::workspaces::{MANIFEST, Member};
 
 /// A check that waits for its turn.
 pub(crate) struct Wish {
@@ -24,7 +24,8 @@ pub(crate) struct Checked {
     pub(crate) report: Report,
     /// Of the texts that were checked, those that we have seen.
     pub(crate) texts: Texts,
-    has_all_texts: bool,
+    /// It is of a text that we have not seen, or of a dependency that has changed since.
+    pub(crate) is_outdated: bool,
 }
 
 impl Checked {
@@ -35,7 +36,7 @@ impl Checked {
                 .zip(documents.text(file))
                 .is_some_and(|(then, now)| crate::text::is_same(then, &now))
         };
-        self.has_all_texts
+        !self.is_outdated
             && self.texts.len() == member.listing.sources.len()
             && member.listing.sources.iter().all(is_as_checked)
     }
@@ -122,6 +123,14 @@ impl Server {
         task.is_check = true;
     }
 
+    /// A report has hashes of its own package's files only.
+    pub(crate) fn outdate_dependents(&mut self, file: &Path) {
+        let Some(folder) = file.ancestors().find(|folder| folder.join(MANIFEST).is_file()) else { return };
+        for member in self.members.values_mut().filter(|member| member.upstream.contains(folder)) {
+            member.checked.iter_mut().for_each(|checked| checked.is_outdated = true);
+        }
+    }
+
     pub(crate) fn adopt_stored_reports(&mut self) {
         let mut stored = Vec::new();
         for workspace in self.workspaces.values_mut() {
@@ -180,6 +189,11 @@ impl Server {
             } else {
                 Verdict::Passed
             });
+            // With `--since`, a pass says nothing of the models that were left out.
+            let is_own = |model: &String| model.split('/').next() == Some(member.package().name());
+            if part.verdict == Verdict::Passed && report.scope.skipped.iter().any(is_own) {
+                continue;
+            }
             let known = |file: &PathBuf, hash: &String| {
                 let of_last = member.checked.as_ref().and_then(|checked| checked.texts.get(file));
                 let older = [self.documents.saved.get(file), earlier.get(file), of_last]
@@ -198,7 +212,7 @@ impl Server {
                 hashes.iter().filter_map(|(file, hash)| Some((file.clone(), known(file, hash)?))).collect();
             parts.push((
                 folder.clone(),
-                Checked { report: part, has_all_texts: texts.len() == hashes.len(), texts },
+                Checked { report: part, is_outdated: texts.len() < hashes.len(), texts },
             ));
         }
         for (folder, checked) in parts {

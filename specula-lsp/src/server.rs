@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use lsp_types::*;
 use serde_json::Value;
+use specula_check::sources;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 use tokio::sync::oneshot;
 
@@ -224,7 +225,8 @@ impl Server {
     }
 
     pub(crate) fn did_open(&mut self, item: TextDocumentItem) {
-        let before = path_of(&item.uri).and_then(|file| self.documents.text(&file));
+        let known = |file: PathBuf| self.documents.text(&file).or_else(|| sources::read(&file));
+        let before = path_of(&item.uri).and_then(known);
         let Some(file) = self.documents.open(item) else { return };
         self.discover_around(&file);
         if before != self.documents.text(&file) || self.is_loose(&file) {
@@ -240,7 +242,7 @@ impl Server {
         let before = path_of(uri).and_then(|file| self.documents.text(&file));
         let Some(file) = self.documents.close(uri) else { return };
         self.live.remove(&file);
-        if before != self.documents.text(&file) {
+        if before != self.documents.text(&file).or_else(|| sources::read(&file)) {
             self.edited(&file);
         }
     }
@@ -248,6 +250,7 @@ impl Server {
     pub(crate) fn did_save(&mut self, uri: &Url) {
         let Some(file) = path_of(uri) else { return };
         self.changed_on_disk(&file);
+        self.outdate_dependents(&file);
         let member = self.member_of(&file).filter(|member| member.listing.sources.contains(&file));
         if let Some(folder) = member.filter(|_| self.settings.check_on_save).map(|it| it.folder.clone()) {
             self.request_check(&folder, false);

@@ -16,7 +16,7 @@ use crate::checks::{Checked, Wish};
 use crate::documents::path_of;
 use crate::server::{Handle, Outgoing, Server};
 
-const MANIFEST: &str = "Cargo.toml";
+pub(crate) const MANIFEST: &str = "Cargo.toml";
 /// Files come and go in bursts, as when git switches branches.
 const SETTLE: Duration = Duration::from_millis(100);
 
@@ -51,6 +51,8 @@ pub(crate) struct Member {
     /// Its position in the project's metadata.
     position: usize,
     pub(crate) folder: PathBuf,
+    /// The folders of the packages that it depends on by path.
+    pub(crate) upstream: BTreeSet<PathBuf>,
     pub(crate) cfg: Cfg,
     pub(crate) listing: Listing,
     pub(crate) scans: Arc<Scans>,
@@ -104,6 +106,19 @@ impl Watcher {
     }
 }
 
+fn upstream(package: &Package<'_>) -> BTreeSet<PathBuf> {
+    let (mut folders, mut pending) = (BTreeSet::new(), vec![package.cargo]);
+    while let Some(cargo) = pending.pop() {
+        for folder in cargo.dependencies.iter().filter_map(|dependency| dependency.path.as_deref()) {
+            if folder != package.directory() && folders.insert(folder.into()) {
+                let mut all = package.project.metadata.packages.iter();
+                pending.extend(all.find(|other| other.manifest_path.parent() == Some(folder)));
+            }
+        }
+    }
+    folders
+}
+
 fn load(selection: Selection) -> Fallible<(Arc<Project>, Vec<Member>)> {
     let project = Arc::new(Project::open(selection)?);
     let (mut members, mut of_compiler) = (Vec::new(), None);
@@ -119,6 +134,7 @@ fn load(selection: Selection) -> Fallible<(Arc<Project>, Vec<Member>)> {
             project: project.clone(),
             position,
             folder: package.directory().to_owned(),
+            upstream: upstream(&package),
             cfg,
             listing: Listing::of(&package),
             scans: Arc::default(),
@@ -230,7 +246,9 @@ impl Server {
                     && old.package().cargo == member.package().cargo
             };
             changed.extend((!old.as_ref().is_some_and(is_same)).then(|| member.folder.clone()));
-            if let Some(Member { scans, checked, wish, failure, .. }) = old {
+            if let Some(Member { scans, mut checked, wish, failure, cfg, .. }) = old {
+                // Other features make other code.
+                checked.iter_mut().for_each(|checked| checked.is_outdated |= cfg.0 != member.cfg.0);
                 member = Member { scans, checked, wish, failure, ..member };
             }
             self.members.insert(member.folder.clone(), member);

@@ -32,8 +32,10 @@ fn package(server: &Server, member: &Member) -> Value {
     tests.extend(violations.iter().filter_map(|it| Some((it.reproduction.as_ref()?, Some(it)))));
     let test = |(file, violation): (&std::path::PathBuf, Option<&Violation<'_>>)| {
         let own = server.documents.uri(file).filter(|_| member.listing.reproductions.contains(file));
-        let location = own.map(|uri| lsp_types::Location::new(uri, Default::default()));
-        json!({ "name": reproductions::name(file), "file": file, "location": location.or_else(|| violation?.places.location(violation?.location)) })
+        // While there is a violation the test stays beside it, though its first run gives it a file.
+        let location = violation.and_then(|it| it.places.location(it.location));
+        let location = location.or(own.map(|uri| lsp_types::Location::new(uri, Default::default())));
+        json!({ "name": reproductions::name(file), "file": file, "location": location })
     };
     let error = report
         .filter(|_| results.is_check_current())

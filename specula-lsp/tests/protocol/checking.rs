@@ -19,6 +19,8 @@ fn hints(editor: &mut Editor) -> Vec<(Value, Value)> {
 fn a_save_reproduces_the_bug_and_a_fix_clears_it() {
     cargo_specula();
     let package = Package::library("saving", QUOTA);
+    let scenario = "[scenarios.calm]\ndisable = ['evict_lowest']\nevidence = [{ file = 'src/lib.rs' }]\n";
+    package.write("specula/quota/model.toml", scenario);
     let mut editor = Editor::on(&package.root, LIB);
     editor.configure(json!({ "checkOnSave": true })).save(LIB).settle();
     assert_eq!(editor.marks(LIB), ["reproduced on used_counts_holders"]);
@@ -39,7 +41,8 @@ fn a_save_reproduces_the_bug_and_a_fix_clears_it() {
     let args = list(&launch["args"]).iter().map(|it| it.as_str().unwrap());
     let debugged = Command::new(launch["program"].as_str().unwrap()).args(args).output().unwrap();
     says(&String::from_utf8_lossy(&debugged.stderr).into(), "used_counts_holders");
-    editor.settle();
+    let place = editor.settle()["packages"][0]["reproductions"][0]["location"].take();
+    assert_eq!(editor.shown(&place), "src/lib.rs: used_counts_holders");
     assert_eq!(editor.marks(LIB), ["reproduced on used_counts_holders"], "its test is no change of the code");
 
     editor.edit(LIB, "use std", "// A line more.\nuse std").settle();
@@ -63,6 +66,9 @@ fn a_save_reproduces_the_bug_and_a_fix_clears_it() {
     assert_eq!(overview["packages"][0]["verdict"], "passed", "{:?}", editor.diagnostics("Cargo.toml"));
     assert_eq!(editor.lenses(LIB, "release")[0]["title"], "conforms · 2 of 2 paths covered");
     says(&editor.lenses(LIB, "used_counts_holders")[0]["title"], "holds in 7 states");
+    let scenario = &overview["packages"][0]["models"][0]["scenarios"][0];
+    assert_eq!([&scenario["name"], &scenario["state"]], ["calm", "7 states"]);
+    says(&editor.shown(&scenario["location"]).into(), "specula/quota/model.toml: ");
     assert_eq!(overview["packages"][0]["reproductions"][0]["file"], lenses[1]["arguments"][0]);
     assert_eq!(editor.execute(&lenses[1])["result"]["outcome"], "passed");
 }
@@ -136,6 +142,7 @@ impl Dial {
     assert_eq!(editor.marks(LIB), ["vacuous-invariant on is_either"]);
     assert_eq!(editor.lenses(LIB, "is_either")[0]["title"], "holds in the model; not confirmed by a check");
     assert_eq!(editor.lenses(LIB, "turn")[0]["title"], "conforms · 1 of 2 paths covered");
+    says(&editor.at("hover", LIB, "turn(")["contents"]["value"], "**Path 1**, to line 8, never taken");
     assert_eq!(
         hints(&mut editor),
         [(editor.range(LIB, "return;")["end"].take(), "path 1 never taken".into())]

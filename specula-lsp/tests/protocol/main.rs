@@ -6,4 +6,5 @@ mod files;
 mod live;
 mod navigation;
 mod package;
+mod reports;
 mod survival;

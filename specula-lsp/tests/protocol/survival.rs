@@ -138,6 +138,13 @@ fn a_check_that_crashes_hangs_or_is_missing() {
     editor.notify("window/workDoneProgress/cancel", json!({ "token": progress["token"] })).settle();
     assert!(!is_alive(&progress["value"]["message"]));
 
+    editor.heard.clear();
+    editor.execute(&check);
+    let progress = editor.hear("$/progress", "pid ");
+    editor.execute(&json!({ "command": "specula.cancel" }));
+    editor.settle();
+    assert!(!is_alive(&progress["value"]["message"]));
+
     // The end of the editor ends the check too.
     package.write(
         "behaviour",
