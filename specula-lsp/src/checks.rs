@@ -13,6 +13,8 @@ use crate::server::{Outgoing, Server};
 use crate::tasks::{CANCELLED, Finished};
 use crate::workspaces::{MANIFEST, Member};
 
+pub(crate) const NEWER: &str = "cargo-specula is newer than specula-lsp; install both from the same source";
+
 /// A check that waits for its turn.
 pub(crate) struct Wish {
     /// A person asked for it, and is told how it ended.
@@ -48,9 +50,7 @@ pub(crate) fn word(verdict: Verdict) -> String {
 
 fn report_of(finished: Finished) -> Result<Report, String> {
     match serde_json::from_str::<Report>(&finished.stdout) {
-        Ok(report) if report.schema > specula_check::report::SCHEMA => {
-            Err("cargo-specula is newer than specula-lsp; install both from the same source".to_owned())
-        }
+        Ok(report) if report.schema > specula_check::report::SCHEMA => Err(NEWER.to_owned()),
         Ok(report) if report.sources.is_empty() => {
             Err(report.problems.first().map_or("nothing was checked".to_owned(), |it| it.message.clone()))
         }

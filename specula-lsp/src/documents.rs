@@ -70,6 +70,11 @@ impl Documents {
         self.open.get(path).map(|open| &open.text).or(self.saved.get(path)).cloned()
     }
 
+    pub(crate) fn is_modified(&self, path: &Path) -> bool {
+        let texts = self.open.get(path).zip(self.saved.get(path));
+        texts.is_some_and(|(open, saved)| !crate::text::is_same(&open.text, saved))
+    }
+
     pub(crate) fn unsaved(&self) -> Texts {
         self.open.iter().map(|(path, open)| (path.clone(), open.text.clone())).collect()
     }

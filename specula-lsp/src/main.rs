@@ -3,6 +3,7 @@
 //! One thread owns the [`server::Server`] and answers from what it has. Whatever can take long runs on
 //! another thread or in a child process, and sends its result back.
 
+mod agent;
 mod analysis;
 mod checks;
 mod documents;
@@ -18,6 +19,10 @@ mod transport;
 mod workspaces;
 
 use std::process::ExitCode;
+
+/// Parsing allocates so much that the system's allocator takes a third of an analysis.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const USAGE: &str = "usage: specula-lsp [--stdio | --version]
 The language server of cargo specula. An editor starts it, and speaks to it on stdin and stdout.";

@@ -80,6 +80,11 @@ impl Test {
             .stdout
             .split_once(" stdout ----\n")
             .and_then(|(_, rest)| rest.split("\nnote: run with").next());
+        // An editor shows the first line beside the test, and the place of the panic says little.
+        let failure = failure.map(|text| match text.trim_start().split_once('\n') {
+            Some((first, rest)) if first.contains(" panicked at ") => rest,
+            _ => text,
+        });
         let message = failure.map_or_else(|| finished.output(), |text| text.trim().to_owned());
         Ok(json!({ "outcome": outcome, "message": message, "output": finished.output() }))
     }

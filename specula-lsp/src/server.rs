@@ -22,6 +22,9 @@ use crate::workspaces::{Member, Watcher, Workspace};
 /// How often the loop looks for the report of a check that ran in a terminal. Unlike a watch on its folder,
 /// this outlasts `cargo clean`.
 const TICK: Duration = Duration::from_millis(400);
+/// Publishing goes through every package. So it then rests for this many times as long as it took, and changes
+/// gather meanwhile.
+const REST: u32 = 8;
 
 /// What the server says unasked.
 pub(crate) enum Outgoing {
@@ -32,6 +35,12 @@ pub(crate) enum Outgoing {
     RefreshLenses,
     RefreshHints,
     Show(MessageType, String),
+    /// A message with one button.
+    Ask {
+        text: String,
+        choice: &'static str,
+        chosen: Box<dyn FnOnce() + Send>,
+    },
     Log(String),
     Open(ShowDocumentParams),
     /// The work ends when the sender of its messages is dropped.
@@ -78,6 +87,7 @@ pub(crate) struct Server {
     /// Numbers edits and tasks.
     counter: u64,
     has_changed: bool,
+    rests_until: Instant,
     published: BTreeMap<PathBuf, PublishDiagnosticsParams>,
     overview: Value,
 }
@@ -99,6 +109,7 @@ impl Server {
             watcher: Watcher::new(handle.clone()),
             counter: 0,
             has_changed: false,
+            rests_until: Instant::now(),
             published: BTreeMap::new(),
             overview: Value::Null,
         };
@@ -122,10 +133,13 @@ impl Server {
         self.adopt_stored_reports();
         let due = [self.load_workspaces(), self.start_analyses()].into_iter().flatten().min();
         self.start_checks();
-        if std::mem::take(&mut self.has_changed) {
+        let started = Instant::now();
+        if self.has_changed && self.rests_until <= started {
+            self.has_changed = false;
             self.publish();
+            self.rests_until = Instant::now() + REST * started.elapsed();
         }
-        due
+        due.into_iter().chain(self.has_changed.then_some(self.rests_until)).min()
     }
 
     fn publish(&mut self) {

@@ -101,6 +101,14 @@ async fn forward(client: Client, started: oneshot::Receiver<()>, mut outgoing: U
             Outgoing::Overview(overview) => client.send_notification::<Overview>(overview).await,
             Outgoing::Answer(reply, answer) => _ = reply.send(answer),
             Outgoing::Show(kind, text) => client.show_message(kind, text).await,
+            Outgoing::Ask { text, choice, chosen } => drop(tokio::spawn(async move {
+                let button = MessageActionItem { title: choice.to_owned(), properties: Default::default() };
+                if let Ok(Some(_)) =
+                    client.show_message_request(MessageType::INFO, text, Some(vec![button])).await
+                {
+                    chosen();
+                }
+            })),
             Outgoing::Log(text) => client.log_message(MessageType::INFO, text).await,
             Outgoing::RefreshLenses => drop(tokio::spawn(async move { client.code_lens_refresh().await })),
             Outgoing::RefreshHints => drop(tokio::spawn(async move { client.inlay_hint_refresh().await })),

@@ -84,7 +84,8 @@ impl Server {
                 return self.plan_acceptance(&key, argument(arguments, 1, "the reason")?).map(Some);
             }
             UPDATE => {
-                return self.plan_update(argument(arguments, 0, "a package's folder and a model")?).map(Some);
+                let Update { package, model } = argument(arguments, 0, "a package's folder and a model")?;
+                self.update_model(&package, model)?;
             }
             _ => return Err(format!("there is no command `{name}`")),
         }
@@ -100,6 +101,10 @@ impl Server {
         }
         folders.iter().for_each(|folder| self.request_check(folder, true));
         Ok(())
+    }
+
+    pub(crate) fn open_file(&self, file: &Path) {
+        self.documents.uri(file).into_iter().for_each(|uri| self.open(uri, None));
     }
 
     fn open(&self, uri: Url, selection: Option<lsp_types::Range>) {
@@ -149,7 +154,7 @@ impl Server {
             let written =
                 std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&file, lines.join("\n") + "\n"));
             written.map_err(|error| format!("cannot write {}: {error}", file.display()))?;
-            self.documents.uri(&file).into_iter().for_each(|uri| self.open(uri, None));
+            self.open_file(&file);
             Ok(())
         })
     }
@@ -208,16 +213,6 @@ impl Server {
             command.arg(id).arg(format!("--reason={reason}"));
             Ok(then_check(member, format!("accepting {id}"), command))
         })
-    }
-
-    fn plan_update(&self, Update { package, model }: Update) -> Result<Plan, String> {
-        let member = self
-            .members
-            .get(&package)
-            .ok_or_else(|| format!("{} is no package that depends on specula", package.display()))?;
-        let mut command = self.cargo_specula(member, "run");
-        command.args(["--model", &model]);
-        Ok(then_check(member, format!("updating {model}"), command))
     }
 }
 

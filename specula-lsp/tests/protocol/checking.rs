@@ -36,6 +36,7 @@ fn a_save_reproduces_the_bug_and_a_fix_clears_it() {
     assert_eq!(titles, ["reproduced: show 3 steps", "Run reproduction", "Debug"]);
     let ran = editor.execute(&lenses[1]);
     assert_eq!(ran["result"]["outcome"], "failed", "{ran}");
+    says(&ran["result"]["message"].as_str().unwrap().lines().next().into(), "used_counts_holders");
     editor.hear("window/showMessage", "the reproduction failed");
     let launch = editor.execute(&lenses[2])["result"].take();
     let args = list(&launch["args"]).iter().map(|it| it.as_str().unwrap());

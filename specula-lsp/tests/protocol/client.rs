@@ -24,6 +24,8 @@ pub(crate) struct Editor {
     /// Every notification and request of the server.
     pub(crate) heard: Vec<Value>,
     answers: BTreeMap<i64, Value>,
+    /// The id of the last message with a button.
+    question: Value,
 }
 
 fn read_message(reader: &mut impl BufRead) -> Option<Value> {
@@ -59,9 +61,18 @@ impl Editor {
         std::thread::spawn(move || {
             std::iter::from_fn(|| read_message(&mut reader)).try_for_each(|it| sender.send(it))
         });
-        let (buffers, published, heard, answers) = Default::default();
-        let mut editor =
-            Editor { server, root: root.to_owned(), incoming, number: 0, buffers, published, heard, answers };
+        let (buffers, published, heard, answers, question) = Default::default();
+        let mut editor = Editor {
+            server,
+            root: root.to_owned(),
+            incoming,
+            number: 0,
+            buffers,
+            published,
+            heard,
+            answers,
+            question,
+        };
         let capabilities = json!({
             "window": { "workDoneProgress": true, "showDocument": { "support": true } },
             "workspace": { "codeLens": { "refreshSupport": true } },
@@ -113,7 +124,9 @@ impl Editor {
                 self.answers.insert(message["id"].as_i64().unwrap(), message);
                 continue;
             };
-            if !message["id"].is_null() {
+            if method == "window/showMessageRequest" {
+                self.question = message["id"].clone();
+            } else if !message["id"].is_null() {
                 let result =
                     if method == "window/showDocument" { json!({ "success": true }) } else { Value::Null };
                 self.send(json!({ "id": message["id"], "result": result }));
@@ -205,6 +218,14 @@ impl Editor {
         let context = json!({ "includeDeclaration": true, "diagnostics": [] });
         let params = json!({ "textDocument": { "uri": self.uri(file) }, "position": range["start"], "range": range, "context": context });
         self.request(&format!("textDocument/{method}"), params)
+    }
+
+    /// Waits for a message with this text, and presses its button or dismisses it.
+    #[track_caller]
+    pub(crate) fn answer(&mut self, text: &str, agrees: bool) -> &mut Self {
+        let button = self.hear("window/showMessageRequest", text)["actions"][0].take();
+        self.send(json!({ "id": self.question, "result": agrees.then_some(button) }));
+        self
     }
 
     pub(crate) fn execute(&mut self, command: &Value) -> Value {

@@ -1,5 +1,7 @@
 //! Drives the real server over stdio, as an editor does.
 
+#[cfg(unix)]
+mod agent;
 mod checking;
 mod client;
 mod files;

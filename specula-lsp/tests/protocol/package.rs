@@ -76,6 +76,15 @@ impl Package {
         package
     }
 
+    /// A program that runs the package's shell script `behaviour`.
+    #[cfg(unix)]
+    pub(crate) fn stand_in(&self) -> PathBuf {
+        let program = self.root.join("stand-in");
+        self.write(&program, "#!/bin/sh\n. ./behaviour\n");
+        fs::set_permissions(&program, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+        program
+    }
+
     pub(crate) fn read(&self, file: &str) -> String {
         fs::read_to_string(self.root.join(file)).unwrap()
     }

@@ -98,12 +98,8 @@ fn it_exits_when_told_though_stdin_stays_open() {
 #[cfg(unix)]
 #[test]
 fn a_check_that_crashes_hangs_or_is_missing() {
-    use std::os::unix::fs::PermissionsExt;
-
     let package = Package::library("children", QUOTA);
-    let program = package.root.join("stand-in");
-    package.write(&program, "#!/bin/sh\n. ./behaviour\n");
-    std::fs::set_permissions(&program, std::fs::Permissions::from_mode(0o755)).unwrap();
+    let program = package.stand_in();
     let mut editor = Editor::on(&package.root, LIB);
     let check = json!({ "command": "specula.check" });
 
@@ -117,12 +113,6 @@ fn a_check_that_crashes_hangs_or_is_missing() {
     editor.hear("window/logMessage", "schema 99 is newer");
     editor.settle();
     assert_eq!(editor.marks(LIB), SUSPECTED);
-
-    let update = json!({ "command": "specula.updateModel", "arguments": [{ "package": package.root, "model": "Quota" }] });
-    package.write("behaviour", "[ \"$2\" = check ] || echo \"$@\" > arguments");
-    assert_eq!(editor.execute(&update)["error"], Value::Null);
-    assert_eq!(package.read("arguments"), "specula run --model Quota\n");
-    editor.settle();
 
     let is_alive = |pid: &Value| {
         rustix::process::test_kill_process(
