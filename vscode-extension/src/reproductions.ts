@@ -60,7 +60,9 @@ export class Reproductions {
 
   async run(file: string): Promise<void> {
     const tests = this.chosen(new vscode.TestRunRequest()).filter((test) => test.id === file);
-    await this.runAll(new vscode.TestRunRequest(tests));
+    // VS Code shows nothing of a run that an extension starts, unless it may take the focus.
+    const preserveFocus = false;
+    await this.runAll(new vscode.TestRunRequest(tests, undefined, undefined, false, preserveFocus));
   }
 
   private async runAll(request: vscode.TestRunRequest) {

@@ -15,10 +15,11 @@ void test("Neovim gets diagnostics with the manual's set-up", () => {
 });
 
 /** VS Code draws lenses and lists anew at any time, and a click or a key in that moment is lost. */
-async function repeat(action: () => Promise<unknown>, effect: Locator) {
+async function repeat(action: (limit: { timeout: number }) => Promise<unknown>, effect: Locator) {
   const deadline = Date.now() + PATIENCE;
   for (let timeout = 5000; Date.now() < deadline; timeout *= 2) {
-    await action();
+    // A late effect of the last try can take the target away.
+    await Promise.allSettled([action({ timeout })]);
     if (await effect.waitFor({ timeout }).then(() => true, () => false)) {
       return;
     }
@@ -39,12 +40,19 @@ function spaced(text: string): RegExp {
   return new RegExp(text.replaceAll(/[^\w\s]/g, "\\$&").replaceAll(" ", "\\s"));
 }
 
-async function retype(page: Page, line: string, text: string) {
-  await page.locator(".view-line", { hasText: spaced(line) }).first().click({ position: { x: 4, y: 8 } });
-  await page.locator(".monaco-editor.focused").waitFor();
-  await page.keyboard.press("End");
-  await page.keyboard.press("Shift+Home");
-  await page.keyboard.type(text);
+/** Replaces lines by keyboard alone, since a lens that appears moves the line from under a click. */
+function typist(page: Page, file: string) {
+  const lines = fs.readFileSync(file, "utf8").split("\n");
+  return async (line: string, text: string) => {
+    const at = lines.findIndex((each) => each.includes(line));
+    lines.splice(at, 1, ...text.split("\n"));
+    await repeat((limit) => page.locator(".tab", { hasText: "lib.rs" }).click(limit), page.locator(".editor-instance .monaco-editor.focused"));
+    await pick(page, `:${at + 1}`, `line ${at + 1}`);
+    await page.keyboard.press("End");
+    await page.keyboard.press("Shift+Home");
+    await page.keyboard.insertText(text);
+    await page.locator(".statusbar-item", { hasText: `Ln ${at + text.split("\n").length},` }).waitFor();
+  };
 }
 
 const skip = setting("CHROMIUM") === "" && "there is no chromium";
@@ -52,6 +60,8 @@ const skip = setting("CHROMIUM") === "" && "there is no chromium";
 void test("VS Code takes a bug from typing to all clear", { skip }, async (context) => {
   const box = sandbox();
   const page = await openWorkbench(context, box, "notes/Counter.tla");
+  const retype = typist(page, `${box.folder}/src/lib.rs`);
+  const notice = (text: string) => page.locator(".notification-list-item", { hasText: text }).first();
   const shoot = (name: string) => page.screenshot({ path: `${setting("SCREENSHOTS")}/${name}.png` });
   const status = (text: string) => page.locator(".statusbar-item", { hasText: `Specula: ${text}` });
   const lens = (text: string) => page.locator(".codelens-decoration a", { hasText: spaced(text) }).first();
@@ -63,7 +73,7 @@ void test("VS Code takes a bug from typing to all clear", { skip }, async (conte
       await Promise.allSettled([shoot("failure")]);
       throw error;
     });
-    context.diagnostic(`${name} (${Math.round((Date.now() - started) / 1000)} s)`);
+    console.log(`${name} (${Math.round((Date.now() - started) / 1000)} s)`);
   };
 
   await step("an untrusted workspace gets highlighting, and nothing runs", async () => {
@@ -73,7 +83,7 @@ void test("VS Code takes a bug from typing to all clear", { skip }, async (conte
     await shoot("untrusted");
     assert.ok(!fs.existsSync(box.startedFile));
     const trust = page.locator(".workspace-trust-editor .monaco-button", { hasText: /^Trust$/ });
-    await repeat(() => status("restricted").click(), trust);
+    await repeat((limit) => status("restricted").click(limit), trust);
     await trust.click();
     await status("not checked").waitFor();
     await pick(page, ">View: Close All Editors", "Close All Editors");
@@ -90,9 +100,9 @@ void test("VS Code takes a bug from typing to all clear", { skip }, async (conte
   });
 
   await step("a typed bug gets a squiggle before it is saved", async () => {
-    await retype(page, "#[specula::action]", "#[specula::operation]");
-    await retype(page, "row.stored += 1;", "row.stored = seen + 1;");
-    await retype(page, "let mut row =", "let seen = self.row.lock().unwrap().stored;\nlet mut row = self.row.lock().unwrap();");
+    await retype("#[specula::action]", "#[specula::operation]");
+    await retype("row.stored += 1;", "row.stored = seen + 1;");
+    await retype("let mut row =", "let seen = self.row.lock().unwrap().stored;\nlet mut row = self.row.lock().unwrap();");
     await lens("unconfirmed: show 4 steps").waitFor();
     await page.locator(".monaco-editor .squiggly-warning").waitFor();
     await status("1 unconfirmed").waitFor();
@@ -107,7 +117,7 @@ void test("VS Code takes a bug from typing to all clear", { skip }, async (conte
   });
 
   await step("the view steps through the source", async () => {
-    await repeat(() => lens("reproduced: show 4 steps").click(), page.locator(".tab", { hasText: "Counterexample" }));
+    await repeat((limit) => lens("reproduced: show 4 steps").click(limit), page.locator(".tab", { hasText: "Counterexample" }));
     await view.locator(".badge.reproduced").waitFor();
     assert.deepEqual(await view.locator(".head").allTextContents(), ["thread 0", "thread 1"]);
     const highlighted = (line: string) =>
@@ -130,23 +140,25 @@ void test("VS Code takes a bug from typing to all clear", { skip }, async (conte
     const markup = "<img src=x onerror=alert(1)>";
     const finding = { status: "unconfirmed", property: markup, message: markup, notes: [], steps: [], start: [{ name: "x", value: markup }] };
     const frame = await (await view.locator("body").elementHandle()).ownerFrame();
-    await frame?.evaluate(`dispatchEvent(new MessageEvent("message", { data: ${JSON.stringify({ finding, row: 0 })} }))`);
-    assert.equal(await view.locator(".binding").textContent(), `x = ${markup}`);
+    const post = `dispatchEvent(new MessageEvent("message", { data: ${JSON.stringify({ finding, row: 0 })} }))`;
+    assert.equal(await frame?.evaluate(`${post}, document.querySelector(".binding").textContent`), `x = ${markup}`);
     await frame?.evaluate('document.body.append(Object.assign(document.createElement("script"), { text: "window.ran = 1" }))');
     assert.equal(await frame?.evaluate("typeof window.ran"), "undefined");
   });
 
   await step("the lens runs the test, which fails", async () => {
-    await repeat(() => lens("Run reproduction").click(), page.locator(".panel .test-output-peek-tree"));
-    await page.locator(".glyph-margin-widgets .codicon-testing-failed-icon").waitFor();
+    await repeat((limit) => lens("Run reproduction").click(limit), page.locator(".panel .test-output-peek-tree"));
+    await page.locator(".test-output-peek-tree .codicon-testing-failed-icon").first().waitFor();
     assert.ok(fs.existsSync(`${box.folder}/tests/specula_counter_no_save_is_lost.rs`));
     await shoot("test");
-    await pick(page, ">View: Hide Panel", "Hide Panel");
+    await pick(page, ">View: Toggle Panel Visibility", "Toggle Panel Visibility");
+    await page.locator(".glyph-margin-widgets .codicon-testing-failed-icon").waitFor();
+    await repeat((limit) => lens("Debug").click(limit), notice("debugging needs the CodeLLDB"));
   });
 
   await step("mending the code clears it all", async () => {
-    await retype(page, "row.stored = seen + 1;", "row.stored += 1;");
-    await retype(page, "let seen =", "// One lock for both.");
+    await retype("row.stored = seen + 1;", "row.stored += 1;");
+    await retype("let seen =", "// One lock for both.");
     await view.locator(".gone").waitFor();
     await page.keyboard.press("Control+S");
     await status("passed").waitFor();
@@ -162,6 +174,23 @@ void test("VS Code takes a bug from typing to all clear", { skip }, async (conte
     fs.writeFileSync(`${box.home}/bin/specula-lsp`, "#!/bin/sh\necho something else\n");
     await pick(page, ">Specula: Restart the Server", "Restart the Server");
     await status("no server").waitFor();
-    await page.locator(".notification-list-item", { hasText: "is not specula-lsp" }).waitFor();
+    await notice("is not specula-lsp").waitFor();
+  });
+
+  await step("and installed", async () => {
+    const log = `${box.home}/installed`;
+    const cargo = `#!/bin/sh
+      [ "$1" = install ] || exec "${execFileSync("which", ["cargo"]).toString().trim()}" "$@"
+      echo "$@" >>"${log}"
+      ln -sf "$SPECULA_PROGRAMS/specula-lsp" "$HOME/bin"`;
+    fs.writeFileSync(`${box.home}/bin/cargo`, cargo, { mode: 0o755 });
+    await pick(page, ">Specula: Install the Server", "Install the Server");
+    await page.locator(".quick-input-list").getByText("..", { exact: true }).waitFor();
+    await page.locator(".quick-input-box input").fill(`${process.cwd()}/`);
+    await page.locator(".quick-input-list .monaco-list-row", { hasText: "cargo-specula" }).waitFor();
+    await page.locator(".quick-input-widget .monaco-button", { hasText: "Install" }).click();
+    await status("passed").waitFor();
+    const wanted = ["cargo-specula", "specula-lsp"].map((name) => `install --locked --path ${process.cwd()}/${name}\n`);
+    assert.equal(fs.readFileSync(log, "utf8"), wanted.join(""));
   });
 });

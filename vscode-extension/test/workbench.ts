@@ -38,7 +38,9 @@ export function sandbox(): Sandbox {
   fs.cpSync("examples/lost-update-fixed", folder, { recursive: true, filter });
   fs.renameSync(`${folder}/specula/counter`, `${folder}/notes`);
   fs.rmSync(`${folder}/specula`, { recursive: true });
-  const manifest = fs.readFileSync(`${folder}/Cargo.toml`, "utf8").replace('"0.1.0"', '"0.1.0-vscode"');
+  // In the shared build folder, Cargo would take it for the example if the name were the same.
+  const original = fs.readFileSync(`${folder}/Cargo.toml`, "utf8");
+  const manifest = `${original.replace("lost-update-fixed", "counter")}\n[lib]\nname = "lost_update_fixed"\n`;
   fs.writeFileSync(`${folder}/Cargo.toml`, manifest.replaceAll('"../../crates/specula"', JSON.stringify(path.resolve("crates/specula"))));
   fs.mkdirSync(bin);
   const wrapper = '#!/bin/sh\ntouch "$HOME/started"\nexec "$SPECULA_PROGRAMS/specula-lsp" "$@"\n';
@@ -65,6 +67,10 @@ function configure({ home }: Sandbox) {
     "extensions.ignoreRecommendations": true,
     "chat.disableAIFeatures": true,
     "files.autoSave": "off",
+    "editor.cursorBlinking": "solid",
+    "workbench.reduceMotion": "on",
+    "editor.suggestOnTriggerCharacters": false,
+    "editor.editContext": false,
     "editor.minimap.enabled": false,
     "editor.stickyScroll.enabled": false,
     "editor.cursorSurroundingLines": 12,

@@ -69,7 +69,7 @@ function draw(finding: Finding): HTMLElement[] {
   Object.assign(list, { role: "listbox", ariaLabel: "Steps", tabIndex: 0 });
   list.style.setProperty("--lanes", String(Math.max(lanes.length, 1)));
 
-  const title = element("h1", element(`span.badge.${finding.status}`, standing(finding)), element("code", finding.property));
+  const title = element("h1", element(`span.badge.${finding.isStale ? "stale" : finding.status}`, standing(finding)), element("code", finding.property));
   const run = element("button", "Run reproduction");
   run.addEventListener("click", () => {
     send({ kind: "run" });
