@@ -184,6 +184,7 @@ impl Server {
     }
 
     pub(crate) fn answer_overview(&mut self, reply: oneshot::Sender<Value>) {
+        self.adopt_stored_reports();
         self.publish();
         self.send(Outgoing::Answer(reply, self.overview.clone()));
     }

@@ -58,4 +58,10 @@ fn the_real_pipeline_hands_off_a_stale_part() {
     let ask = editor.action(LIB, "fn faded", "Ask the agent");
     editor.execute(&ask["command"]);
     says(&editor.hear("window/showMessage", "")["message"], "run 1 waits for you");
+
+    editor.edit(LIB, "0.5", "0.75").save(LIB).execute(&ask["command"]);
+    says(&editor.hear("window/showMessage", "")["message"], "run 2 has no change for Meter");
+    let report = editor.hear("window/showDocument", "");
+    let report = lsp_types::Url::parse(report["uri"].as_str().unwrap()).unwrap().to_file_path().unwrap();
+    assert!(report.is_file(), "{report:?}");
 }
