@@ -3,8 +3,9 @@
 use std::path::Path;
 use std::process::ExitCode;
 
+use specula_agent::adapters::{CLIS, Cli};
 use specula_check::report::{Fallible, Problem};
-use specula_check::setup::Installation;
+use specula_check::setup::{AgentInCi, Installation};
 use specula_check::{Project, setup};
 
 use crate::selection;
@@ -15,11 +16,19 @@ pub(crate) struct Args {
     /// Also write a workflow for GitHub Actions.
     #[arg(long)]
     ci: bool,
+    /// With --ci, also a workflow in which this agent keeps the models up to date: claude, codex, copilot or opencode.
+    #[arg(long, value_name = "NAME", requires = "ci", value_parser = cli)]
+    agent: Option<Cli>,
     /// Also run the check before each git commit, beside any hook that exists.
     #[arg(long)]
     hook: bool,
     #[command(flatten)]
     selection: selection::Args,
+}
+
+fn cli(name: &str) -> Result<Cli, String> {
+    let known = || format!("a workflow can install {}", CLIS.map(|cli| cli.name.to_string()).join(", "));
+    name.parse().ok().and_then(Cli::named).ok_or_else(known)
 }
 
 pub(crate) fn run(args: &Args) -> ExitCode {
@@ -32,6 +41,13 @@ pub(crate) fn run(args: &Args) -> ExitCode {
         }
         if args.ci {
             print(&printable(&setup::add_workflow(project, &installation)?));
+        }
+        if let Some(Cli { name, package, key }) = args.agent {
+            let agent = AgentInCi { name, package, key };
+            print(&printable(&setup::add_agent_workflow(project, &installation, &agent)?));
+            print(&format!(
+                "next: give the repository the secret {key}, and set a budget under [agent.budget]"
+            ));
         }
         if args.hook {
             print(&printable(&setup::add_hook(project)?));

@@ -175,7 +175,9 @@ impl Cli {
         let (tool, input) = match self.name {
             "claude" => ("Write", json!({"file_path": file, "content": text})),
             "codex" => {
-                return vec![self.shell(&format!("mkdir -p {folder:?} && cat > {file:?} <<'END'\n{text}END"))];
+                return vec![
+                    self.shell(&format!("mkdir -p {folder:?} && cat > {file:?} <<'END'\n{text}END")),
+                ];
             }
             "copilot" => ("create", json!({"path": file, "file_text": text})),
             _ => ("write", json!({"filePath": file, "content": text})),

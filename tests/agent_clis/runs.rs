@@ -106,7 +106,7 @@ fn a_killed_run_resumes_and_reproduces_the_bug(cli: Cli) {
     let server = serve(&cli, |cli, conversation| {
         (cli.starts() == 2 && conversation.contains("Everything loads")).then_some(Move::Stall)
     });
-    let mut run = cli.command(&server, "").stdout(Stdio::null()).spawn().unwrap();
+    let mut run = cli.command(&server, "").stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     wait_until("the agent waits for the model", || {
         assert!(run.try_wait().unwrap().is_none(), "the run has ended");
         !server.log.lock().unwrap().stalled.is_empty()
@@ -171,7 +171,8 @@ fn the_budget_ends_an_endless_turn(cli: Cli) {
     // Without the limit under test, the time would end it.
     let outcome = cli.run(&server, "--max-tokens 3000 --max-minutes 5 --format json").exits(5).json();
     assert!(outcome["stopped"].as_str().unwrap().contains("--max-tokens"), "{outcome:#}");
-    let usd = outcome["total"]["usd"].as_f64().unwrap_or_default() + 0.03;
+    assert!(server.log.lock().unwrap().responses < 30, "it ran far beyond its budget");
+    let usd = outcome["total"]["usd"].as_f64().expect("even a turn that is cut short has its cost") + 0.03;
     let outcome = cli
         .run(&server, &format!("--resume --max-tokens 900000 --max-usd {usd} --format json"))
         .exits(5)

@@ -1,4 +1,4 @@
-//! `init --hook` and `init --ci`, by running what they write.
+//! `init --hook` and `init --ci`, by running what they write, and `doctor`.
 #![cfg(unix)]
 
 use std::os::unix::fs::PermissionsExt;
@@ -8,6 +8,7 @@ use std::process::Command;
 use crate::project::{Project, Ran, repository};
 
 const WORKFLOW: &str = ".github/workflows/specula.yml";
+const AGENT_WORKFLOW: &str = ".github/workflows/specula-agent.yml";
 const FOLDER: &str = "the crate's";
 
 /// A repository with a passing crate in a subfolder.
@@ -80,13 +81,28 @@ fn the_hook_stops_a_bad_commit_and_keeps_the_earlier_hook() {
 
 /// The script of a step, as the runner would run it in this job.
 fn step(project: &Project, name: &str, variables: &str) -> Ran {
-    let workflow = project.read(WORKFLOW);
+    let workflow = [WORKFLOW, AGENT_WORKFLOW].map(|file| std::fs::read_to_string(project.root.join(file)));
+    let workflow: String = workflow.into_iter().flatten().collect();
     let after =
         workflow.split_once(&format!("- name: {name}\n")).unwrap().1.split_once("run: |\n").unwrap().1;
     let lines: Vec<_> = after.lines().take_while(|line| line.starts_with("          ")).collect();
     let job =
         "RUNNER_TEMP=$PWD/temp/shards; mkdir -p temp/shards; export GITHUB_STEP_SUMMARY=$PWD/temp/summary.md";
     shell(project, &format!("{job}; {variables}; cd \"$FOLDER\"\n{}", lines.join("\n")))
+}
+
+fn lint(project: &Project, workflow: &str) {
+    if Command::new("actionlint").arg("--version").output().is_ok() {
+        project.run(Command::new("actionlint").arg(workflow)).exits(0);
+    } else {
+        eprintln!("skipped: actionlint is not on the PATH");
+    }
+}
+
+fn add_program(project: &Project, name: &str, script: &str) {
+    let file = format!("temp/bin/{name}");
+    project.write(&file, &format!("#!/bin/sh\n{script}\n"));
+    std::fs::set_permissions(project.root.join(file), PermissionsExt::from_mode(0o755)).unwrap();
 }
 
 #[test]
@@ -99,11 +115,7 @@ fn the_workflow_gates_a_pull_request() {
     assert!(
         workflow.contains("working-directory: \"the crate's\"") && workflow.contains("}}/the crate's/target")
     );
-    if Command::new("actionlint").arg("--version").output().is_ok() {
-        project.run(Command::new("actionlint").arg(WORKFLOW)).exits(0);
-    } else {
-        eprintln!("skipped: actionlint is not on the PATH");
-    }
+    lint(&project, WORKFLOW);
 
     shell(&project, "git add -A && git commit -qm base").exits(0);
     let shard = |number, base: &str| {
@@ -124,4 +136,67 @@ fn the_workflow_gates_a_pull_request() {
     project.write(WORKFLOW, "mine");
     init().says("kept");
     assert_eq!(project.read(WORKFLOW), "mine");
+}
+
+#[test]
+fn the_agents_workflow_posts_only_what_is_worth_a_comment() {
+    let project = repository_with_crate();
+    let init = |agent| shell(&project, &format!("cd \"$FOLDER\" && cargo specula init --ci --agent {agent}"));
+    init("external").exits(2).says("a workflow can install claude, codex");
+    init("codex").exits(0).says("created .github/workflows/specula-agent.yml").says("CODEX_API_KEY");
+    let workflow = project.read(AGENT_WORKFLOW);
+    assert!(workflow.contains("package: [\"lockers\"]") && workflow.contains("--global @openai/codex@"));
+    lint(&project, AGENT_WORKFLOW);
+
+    add_program(&project, "codex", "exit 1");
+    add_program(&project, "gh", "echo \"$*\" >> ../temp/comments; cat >> ../temp/comments");
+    let job = "PATH=$PWD/temp/bin:$PATH RUNNER_TEMP=$PWD/temp PACKAGE=lockers REQUEST=7 COMMIT=abc RUN=link";
+    let comment = || {
+        project.write("temp/comments", "");
+        shell(&project, "mkdir -p temp/proposals && cp temp/proposal/* temp/proposals").exits(0);
+        step(&project, "Post", job).exits(0);
+        project.read("temp/comments")
+    };
+    shell(&project, "git add -A && git commit -qm base").exits(0);
+    step(&project, "Run", &format!("{job} BASE={}", "0".repeat(40))).exits(0);
+    assert!(project.read("temp/summary.md").contains("no agent was needed"));
+    assert_eq!(comment(), "");
+
+    add_bug(&project);
+    shell(&project, "git switch -qc change && git commit -qam bug").exits(0);
+    step(&project, "Run", &format!("{job} BASE=main")).exits(0);
+    let posted = comment();
+    assert!(
+        posted.starts_with("pr comment 7 --body-file -\n") && posted.contains("1 bug reproduced"),
+        "{posted}"
+    );
+    assert!(posted.contains("~~~diff\n") && posted.contains("tests/specula_lockers"), "{posted}");
+    shell(&project, "git apply temp/proposal/changes.patch").exits(0);
+
+    project.write("temp/proposal/changes.patch", " ~~~~\n @someone\n");
+    assert!(comment().contains("\n~~~~~~~diff\n ~~~~\n @someone\n~~~~~~~\n"));
+    project.write("temp/proposal/changes.patch", &"+long\n".repeat(20_000));
+    let posted = comment();
+    assert!(!posted.contains("+long") && posted.ends_with("[this run](link).\n"));
+}
+
+#[test]
+fn doctor_names_the_agents_and_what_keeps_a_model_from_being_derived() {
+    let project = repository_with_crate();
+    let doctor = || {
+        // Whatever else this machine has installed stays out of sight.
+        let path = "CARGO=$(command -v cargo) RUSTC=$(command -v rustc) PATH=$PWD/temp/bin";
+        shell(
+            &project,
+            &format!(
+                "{path} $(command -v cargo-specula) specula doctor --manifest-path \"$FOLDER/Cargo.toml\""
+            ),
+        )
+    };
+    doctor().exits(0).says("no coding agent").says("model `Lockers` loads");
+    ["opencode", "codex"].iter().for_each(|name| add_program(&project, name, "exit 1"));
+    project.write(&format!("{FOLDER}/specula/specula.toml"), "agent.stages.review.name = 'copilot'");
+    doctor().exits(0).says("for `run`: codex, opencode").says("warning  `copilot` is not on the PATH");
+    project.write(&format!("{FOLDER}/specula/lockers/model.toml"), "[bounds]\nusd = 3");
+    doctor().exits(2).says("error  model.toml bounds `usd`");
 }

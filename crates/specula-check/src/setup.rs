@@ -11,10 +11,10 @@ use cargo_metadata::DependencyKind;
 pub use hook::add_hook;
 pub use installation::{Installation, version_warning};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Value};
-pub use workflow::add_workflow;
+pub use workflow::{AgentInCi, add_agent_workflow, add_workflow};
 
 use crate::project::tool;
-use crate::report::{Fallible, Problem};
+use crate::report::{Fallible, Problem, Verdict};
 use crate::{Package, Project, Subject, files};
 
 /// Crates whose locks and runtime the recorder understands through a feature of the same name.
@@ -191,24 +191,32 @@ pub fn examine(package: &Package<'_>) -> Vec<(Health, String)> {
         let subjects = Subject::discover(package, &index)?;
         let line = |subject: &Subject| {
             let steps = subject.functions(&index).filter(|function| !function.steps.is_empty()).count();
-            Ok(match subject.load(package, &index)? {
-                Some(_) => {
-                    (Health::Good, format!("model `{}` loads, for {steps} marked functions", subject.name))
-                }
-                None => (Health::Warning, format!("`{}` has no model", subject.name)),
-            })
+            let loaded = match subject.written() {
+                Some(_) => subject.load(package, &index).map(drop),
+                None => subject.derive_all(package, &index).and_then(|all| {
+                    all.into_iter().try_for_each(|derived| subject.load_derived(package, derived).map(drop))
+                }),
+            };
+            let good = format!("model `{}` loads, for {steps} marked functions", subject.name);
+            loaded.map_or_else(
+                |problems| problems.into_iter().map(amiss).collect(),
+                |()| vec![(Health::Good, good)],
+            )
         };
-        subjects.iter().map(line).collect::<Fallible<Vec<_>>>()
+        Ok(subjects.iter().flat_map(line).collect::<Vec<_>>())
     });
-    let broken = |problem: Problem| {
-        (Health::Broken, problem.location.map_or(String::new(), |at| format!("{at}: ")) + &problem.message)
-    };
     match models {
         Ok(models) if models.is_empty() => {
             lines.push((Health::Warning, format!("nothing in `{name}` is marked yet")))
         }
         Ok(models) => lines.extend(models),
-        Err(problems) => lines.extend(problems.into_iter().map(broken)),
+        Err(problems) => lines.extend(problems.into_iter().map(amiss)),
     }
     lines
+}
+
+fn amiss(problem: Problem) -> (Health, String) {
+    let health = if problem.verdict == Verdict::Error { Health::Broken } else { Health::Warning };
+    let place = problem.location.map_or(String::new(), |at| format!("{at}: "));
+    (health, place + &problem.message + &problem.help.map_or(String::new(), |help| format!("; {help}")))
 }

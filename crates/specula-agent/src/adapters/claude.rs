@@ -135,4 +135,8 @@ impl Dialect for Claude {
             _ => {}
         }
     }
+
+    fn is_fragment(&self, event: &Value) -> bool {
+        event["type"] == "stream_event"
+    }
 }

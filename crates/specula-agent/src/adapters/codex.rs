@@ -16,13 +16,15 @@ use crate::{Ending, Request, Spend};
 const NAME: AgentName = AgentName::Codex;
 
 /// It reads files through its shell, so that stays, in a sandbox with no network.
-const SETTINGS: [&str; 6] = [
+const SETTINGS: [&str; 7] = [
     "approval_policy='never'",
     "sandbox_mode='workspace-write'",
     "sandbox_workspace_write={exclude_slash_tmp=true,exclude_tmpdir_env_var=true,network_access=false}",
     "web_search='disabled'",
     "project_doc_max_bytes=0",
     "allow_login_shell=false",
+    // Their tokens would be in other sessions, where we do not count them.
+    "agents.enabled=false",
 ];
 
 /// A snapshot of the shell would put the keys on the disk.

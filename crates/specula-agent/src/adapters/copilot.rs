@@ -112,6 +112,10 @@ impl Dialect for Copilot {
         }
     }
 
+    fn is_fragment(&self, event: &Value) -> bool {
+        text(&event["type"]).ends_with("_delta")
+    }
+
     fn read_error(&mut self, line: &str, heard: &mut Heard) {
         if line.contains("No session, task, or name matched") {
             heard.end(Ending::SessionLost);

@@ -30,6 +30,11 @@ pub(super) trait Dialect {
     /// Takes in one line of the program's output, its journal or its account. It may have any shape.
     fn read(&mut self, event: &Value, heard: &mut Heard);
 
+    /// A piece of a text that comes whole later. A key could lie across two, so the log leaves them out.
+    fn is_fragment(&self, _event: &Value) -> bool {
+        false
+    }
+
     fn read_error(&mut self, _line: &str, _heard: &mut Heard) {}
 
     /// A growing file of JSON lines, for an agent whose output tells its spend only at the end.

@@ -7,6 +7,14 @@ use std::time::{Duration, Instant};
 /// How long a program has to save its session and to stop its own children.
 const GRACE: Duration = Duration::from_secs(3);
 
+#[derive(Clone, Copy, PartialEq)]
+enum Urge {
+    /// As Ctrl-C does. Only then does Claude Code say what the turn has cost.
+    Interrupt,
+    Ask,
+    Force,
+}
+
 pub(crate) struct Family {
     pub(crate) head: Child,
     groups: groups::Groups,
@@ -23,14 +31,16 @@ impl Family {
         self.groups.refresh();
     }
 
-    /// Asks each member to end, and then forces it. `wait` passes a moment.
+    /// Interrupts the head, asks whoever is left to end, and then forces them. `wait` passes a moment.
     pub(crate) fn end(&mut self, mut wait: impl FnMut()) {
-        for force in [false, true] {
-            let started = Instant::now();
-            if self.groups.refresh() {
-                self.groups.signal(force);
-            }
+        for urge in [Urge::Interrupt, Urge::Ask, Urge::Force] {
+            let (started, mut is_told) = (Instant::now(), false);
             while self.groups.refresh() && started.elapsed() < GRACE {
+                if urge == Urge::Interrupt && !matches!(self.head.try_wait(), Ok(None)) {
+                    break;
+                } else if !std::mem::replace(&mut is_told, true) {
+                    self.groups.signal(&self.head, urge);
+                }
                 _ = self.head.try_wait();
                 wait();
             }
@@ -54,6 +64,8 @@ mod groups {
     use std::process::{Child, Command, Stdio};
 
     use rustix::process::{Pid, Signal, getpgrp, kill_process_group};
+
+    use super::Urge;
 
     /// Ends the groups of its last line when its input closes, which happens even if we are killed outright.
     const GUARDIAN: &str = r#"while read -r line; do groups=$line; done
@@ -96,9 +108,12 @@ mod groups {
             !self.ids.is_empty()
         }
 
-        pub(super) fn signal(&self, force: bool) {
-            for group in self.ids.iter().filter_map(|id| Pid::from_raw(*id)) {
-                _ = kill_process_group(group, if force { Signal::KILL } else { Signal::TERM });
+        pub(super) fn signal(&self, head: &Child, urge: Urge) {
+            let all = self.ids.iter().filter_map(|id| Pid::from_raw(*id));
+            match urge {
+                Urge::Interrupt => _ = kill_process_group(Pid::from_child(head), Signal::INT),
+                Urge::Ask => all.for_each(|group| _ = kill_process_group(group, Signal::TERM)),
+                Urge::Force => all.for_each(|group| _ = kill_process_group(group, Signal::KILL)),
             }
         }
 
@@ -170,7 +185,7 @@ mod groups {
             self.0.get().is_some()
         }
 
-        pub(super) fn signal(&self, _: bool) {
+        pub(super) fn signal(&self, _: &Child, _: super::Urge) {
             if let Some(id) = self.0.take() {
                 _ = Command::new("taskkill").args(["/T", "/F", "/PID", &id.to_string()]).output();
             }

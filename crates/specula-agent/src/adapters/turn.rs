@@ -139,16 +139,17 @@ impl Turn<'_> {
 
     fn take_in(&mut self, stream: Stream, line: &str) {
         let line = self.adapter.secrets.redact(line);
-        if let Some(log) = self.log.as_mut().filter(|_| self.logged < LONGEST_LOG) {
+        let event = serde_json::from_str(&line).ok().filter(|_| stream == Stream::Output);
+        let is_kept =
+            self.logged < LONGEST_LOG && !event.as_ref().is_some_and(|it| self.dialect.is_fragment(it));
+        if let Some(log) = self.log.as_mut().filter(|_| is_kept) {
             // A full disk is no reason to waste the turn.
             _ = log.write_all(format!("{line}\n").as_bytes());
             self.logged += line.len() + 1;
         }
-        if stream == Stream::Output {
-            if let Ok(event) = serde_json::from_str(&line) {
-                self.dialect.read(&event, &mut self.heard);
-            }
-        } else if !line.is_empty() {
+        if let Some(event) = event {
+            self.dialect.read(&event, &mut self.heard);
+        } else if stream == Stream::Errors && !line.is_empty() {
             self.dialect.read_error(&line, &mut self.heard);
             self.errors.push_back(shorten(&line, 400));
             self.errors.drain(..self.errors.len().saturating_sub(KEPT_ERROR_LINES));
