@@ -49,7 +49,7 @@ fn finish(selection: &selection::Args, work: impl FnOnce(&Project) -> Fallible<S
         }
         Err(problems) => {
             let report = Report::of_problems(problems);
-            eprint!("{}", render::report(&root, &report));
+            crate::terminal::complain(&render::report(&root, &report));
             ExitCode::from(report.verdict.exit_code())
         }
     }

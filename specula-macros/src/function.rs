@@ -236,7 +236,8 @@ fn domain_shims(options: &ActionOptions, signature: &Signature) -> TokenStream {
             values = quote!(#private::Iterator::map(#values, #private::String::from));
         }
         let shim = quote!(#[doc(hidden)] pub fn #name() -> #private::Vec<#ty> { #private::Iterator::collect(#values) });
-        (!words(&ty).iter().any(|word| word == "impl")).then_some(shim)
+        let is_needed = !specula_source::signature::is_literal_range(&domain.values);
+        (is_needed && !words(&ty).iter().any(|word| word == "impl")).then_some(shim)
     });
     shims.collect()
 }

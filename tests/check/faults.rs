@@ -61,11 +61,12 @@ fn source_is_read_up_to_the_limits_and_refused_past_them() {
     for (open, close, within, past) in
         [("(", ")", 490, 510), ("!!", "", 4900, 5100), ("", " + 0", 4900, 5100)]
     {
-        let nested = |depth: usize| format!("{}(1 - self.level){}", open.repeat(depth), close.repeat(depth));
-        project.write("src/lib.rs", &SWITCH.replace("1 - self.level", &nested(within)));
+        let nested =
+            |depth: usize| format!("{SWITCH}fn f() {{ {}x{} }}", open.repeat(depth), close.repeat(depth));
+        project.write("src/lib.rs", &nested(within));
         project.specula(&["paths"]).exits(0).says("flip");
-        project.write("src/lib.rs", &SWITCH.replace("1 - self.level", &nested(past)));
-        project.specula(&["paths"]).exits(2).says("the limit of").says("src/lib.rs:3");
+        project.write("src/lib.rs", &nested(past));
+        project.specula(&["paths"]).exits(2).says("the limit of").says("src/lib.rs:6");
     }
     project
         .write("src/lib.rs", SWITCH)

@@ -140,3 +140,35 @@ fn a_pass_without_runs_of_the_driver_says_so() {
     project.write("specula/specula.toml", "runs = 0");
     assert!(project.check(0)["not_covered"].to_string().contains("`runs` is 0"));
 }
+
+/// The count is in a type that is not marked, so traces do not show it. The bug is nine calls deep.
+const LOCKOUT: &str = "#[derive(Default)] struct Account { failures: u8 }
+#[specula::state] #[derive(Default)] pub struct Login { account: Account }
+impl Login {
+    pub fn new() -> Login { Login { account: Account { failures: 1 } } }
+    #[specula::action(pin in 0..4)]
+    pub fn attempt(&mut self, pin: u8) {
+        if pin != 0 { self.account.failures = 0 } else if MAY_FAIL { self.account.failures += 1 }
+    }
+    #[specula::invariant] fn within_policy(&self) -> bool { self.account.failures <= 8 }
+}
+";
+
+#[test]
+fn the_model_is_of_the_code_as_its_driver_builds_it() {
+    let limits = "#[cfg(test)] const TRIES: u8 = 8; #[cfg(not(test))] const TRIES: u8 = 10;";
+    let project = Project::library(&(LOCKOUT.replace("MAY_FAIL", "self.account.failures < TRIES") + limits));
+    let report = project.check(1);
+    assert_eq!(crate::project::actions(crate::project::reproduced(&report)).len(), 9);
+    project.edit("src/lib.rs", "= 10;", "= 3;").remove("tests");
+    project.specula(&["check"]).exits(0).says("`cfg(test)` changes the code").says("to start from `new`");
+}
+
+#[test]
+fn a_wrong_model_of_opaque_state_is_caught_by_replaying_each_step() {
+    // Only the compiler sees the macro among the items, which gives `is_none` another meaning.
+    let hidden = "macro_rules! items { ($($item:item)*) => { $($item)* } }
+        items! { trait Odd { fn is_none(self) -> bool; } impl Odd for Option<u8> { fn is_none(self) -> bool { true } } }";
+    let source = LOCKOUT.replace("MAY_FAIL", "self.account.failures.checked_sub(8).is_none()");
+    assert_eq!(Project::library(&(source + hidden)).check(1)["findings"][0]["property"], "within_policy");
+}

@@ -136,6 +136,8 @@ pub struct Derived {
     pub takes_any_call: bool,
     /// A trace shows all of its state, so none can change unnoticed between two steps of a test.
     pub is_fully_recorded: bool,
+    /// The code would have another model with `cfg(test)` the other way.
+    pub varies_with_test: bool,
 }
 
 impl Step {

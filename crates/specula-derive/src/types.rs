@@ -4,6 +4,7 @@
 //! outlives the pass; so what a later use settles is known from the start of the next pass.
 
 use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::rc::Rc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -159,6 +160,13 @@ impl Inference {
 
     pub(crate) fn arg(&self, ty: &Ty, at: usize) -> Ty {
         self.args(ty).get(at).cloned().unwrap_or_else(|| Kind::Foreign.ty())
+    }
+
+    /// Tells apart types that are known to differ.
+    pub(crate) fn digest(&self, ty: &Ty) -> usize {
+        let Ty::Of(kind, args) = self.shallow(ty) else { return 0 };
+        let inner: Vec<_> = args.iter().map(|arg| self.digest(arg)).collect();
+        BuildHasherDefault::<DefaultHasher>::default().hash_one((kind, inner)) as usize
     }
 
     fn occurs(&self, variable: usize, ty: &Ty) -> bool {

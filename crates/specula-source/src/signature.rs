@@ -110,3 +110,9 @@ pub fn words(syntax: &impl ToTokens) -> Vec<String> {
 pub fn domain_shim(function: &Ident, argument: &Ident) -> Ident {
     format_ident!("__specula_domain_{}_{}", function.unraw(), argument.unraw())
 }
+
+/// Such a domain names nothing, so a driver anywhere can spell it out.
+pub fn is_literal_range(values: &syn::Expr) -> bool {
+    let is_number = |end: &Option<Box<syn::Expr>>| matches!(end.as_deref(), Some(syn::Expr::Lit(_)));
+    matches!(values, syn::Expr::Range(range) if is_number(&range.start) && is_number(&range.end))
+}

@@ -46,8 +46,12 @@ pub fn accept(project: &Project, options: &Options<'_>, decision: Decision<'_>) 
                 .map(|it| it.problem(&flags(review, project, &options)))
                 .collect::<Vec<_>>()
         };
+        let since = options.since.and_then(|it| shlex::try_quote(it).ok()).map(|it| format!(" --since {it}"));
         let refusal = Problem::error("accept", "the lock was left alone: this change checks less than its base")
-            .help("accept each weakening with its reason, or all of them with `cargo specula accept --reason \"why\"`");
+            .help(format!(
+                "accept each weakening with its reason, or all of them with `cargo specula accept{} --reason \"why\"`",
+                since.unwrap_or_default()
+            ));
         return Err(reviews.iter().flat_map(problems).chain([refusal]).collect());
     }
 

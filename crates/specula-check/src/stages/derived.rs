@@ -14,6 +14,12 @@ use crate::{Package, files};
 
 const FILL: &str = "rewrite it within the subset of docs/derivation.md, or write its function in TLA+";
 
+#[derive(Clone, Copy)]
+enum Start<'a> {
+    Declared(&'a Function),
+    Generated(&'a generated_driver::Generated),
+}
+
 impl Subject {
     /// Its derived models, as far as they can be told without a build: one for each driver that names its type.
     pub fn derive_all(&self, package: &Package<'_>, index: &Index) -> Fallible<Vec<Derived>> {
@@ -24,7 +30,7 @@ impl Subject {
         let declared: Vec<_> = index.functions.iter().filter(drives).collect();
         if !declared.is_empty() {
             let derive = |driver: &&Function| {
-                self.derive(package, index, Driver::Declared(driver), declared.len() > 1)
+                self.derive_as_built(package, index, Start::Declared(driver), declared.len() > 1)
             };
             return declared.iter().map(derive).collect();
         }
@@ -32,7 +38,7 @@ impl Subject {
         let library = library.map(|target| target.name.replace('-', "_"));
         let generated = generated_driver::write(index, library.as_deref(), self, &mut Report::default());
         let generated = generated.map_err(|cause| self.without_driver(package, index).note(cause))?;
-        Ok(vec![self.derive(package, index, Driver::Generated(&generated.text), false)?])
+        Ok(vec![self.derive_as_built(package, index, Start::Generated(&generated), false)?])
     }
 
     fn written_parts(&self) -> Written {
@@ -47,7 +53,41 @@ impl Subject {
         let location = self.root_type(index).map(|state| package.project.locator.source(&state.location));
         Problem::new(Verdict::Weak, "no-model", message)
             .at(location)
-            .help("give it `Default` and argument domains, or write a `#[specula::driver]`")
+            .help("write a `#[specula::driver]`; a type that is not generic needs only `Default` and argument domains")
+    }
+
+    /// A driver inside the crate runs the code with `cfg(test)`, and any other without.
+    fn derive_as_built(
+        &self,
+        package: &Package<'_>,
+        index: &Index,
+        start: Start<'_>,
+        has_siblings: bool,
+    ) -> Fallible<Derived> {
+        let derive = |index: &Index| {
+            let driver = match start {
+                Start::Declared(it) => {
+                    Driver::Declared(index.functions.iter().find(|own| own.location == it.location)?)
+                }
+                Start::Generated(it) => self.root_type(index).map(|_| Driver::Generated(&it.text))?,
+            };
+            Some(self.derive(package, index, driver, has_siblings))
+        };
+        let is_inside = match start {
+            Start::Declared(it) => index.target_of(it.module).kind != TargetKind::Test,
+            Start::Generated(it) => it.inside.is_some(),
+        };
+        let tested = derive(index).unwrap_or_else(|| Err(self.without_driver(package, index).into()));
+        let Some(untested) = index.untested().and_then(|index| derive(&index)) else { return tested };
+        let varies_with_test =
+            !matches!((&tested, &untested), (Ok(one), Ok(other)) if one.module == other.module);
+        let derived = if is_inside { tested } else { untested }?;
+        // Unit tests and integration tests then run different code.
+        Ok(Derived {
+            varies_with_test,
+            takes_any_call: derived.takes_any_call && !varies_with_test,
+            ..derived
+        })
     }
 
     fn derive(
@@ -142,12 +182,14 @@ pub(super) fn load(
     has_siblings: bool,
 ) -> Fallible<Loaded> {
     (context.options.progress)(&format!("deriving {}", subject.name));
-    let driver = match source {
-        Source::Declared(at) => Driver::Declared(&context.index.functions[*at]),
-        Source::Generated(generated) => Driver::Generated(&generated.text),
+    let start = match source {
+        Source::Declared(at) => Start::Declared(&context.index.functions[*at]),
+        Source::Generated(generated) => Start::Generated(generated),
     };
-    subject
-        .load_derived(context.package, subject.derive(context.package, &context.index, driver, has_siblings)?)
+    subject.load_derived(
+        context.package,
+        subject.derive_as_built(context.package, &context.index, start, has_siblings)?,
+    )
 }
 
 /// A derived model has one step for each of a driver's moves, named after its last event.

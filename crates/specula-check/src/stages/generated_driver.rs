@@ -6,7 +6,9 @@ use heck::ToSnakeCase;
 use quote::ToTokens;
 use specula_source::annotation::ActionOptions;
 use specula_source::index::{Function, Index, Role, StateType, TargetKind};
-use specula_source::signature::{Parameter, Receiver, domain_shim, is_named, parameters, words};
+use specula_source::signature::{
+    Parameter, Receiver, domain_shim, is_literal_range, is_named, parameters, words,
+};
 use syn::Expr;
 use syn::ext::IdentExt;
 
@@ -57,6 +59,7 @@ pub(super) fn write(
     {
         return Err(format!("`{}` is generic", state.name));
     }
+    list_other_constructors(index, state, constructor, report);
     let inside = public_path.is_none().then(|| (state.name.clone(), state.module));
     let path = public_path.unwrap_or_else(|| state.name.clone());
     let writer = Writer {
@@ -93,6 +96,32 @@ pub(super) fn write(
         inside,
         uncalled,
     })
+}
+
+/// One that only calls the other, or is called by it with no arguments, gives the same state.
+fn list_other_constructors(index: &Index, state: &StateType, used: &str, report: &mut Report) {
+    let own = || index.functions.iter().filter(|function| function.owner.as_ref() == Some(&state.name));
+    let delegates = |function: &Function, to: &str| {
+        matches!(&function.body.stmts[..], [syn::Stmt::Expr(Expr::Call(call), None)]
+            if call.args.is_empty() && words(&call.func).last().is_some_and(|name| name == to))
+    };
+    let builds = |function: &&Function| {
+        let is_same =
+            delegates(function, used) || own().any(|it| it.name == used && delegates(it, &function.name));
+        function.is_public
+            && function.name != used
+            && function.signature.receiver().is_none()
+            && words(&function.signature.output).iter().any(|word| word == "Self" || *word == state.name)
+            && !is_same
+    };
+    let others: Vec<_> = own().filter(builds).map(|function| format!("`{}`", function.name)).collect();
+    if !others.is_empty() {
+        report.uncovered(format!(
+            "`{0}` starts from `{0}::{used}()`; to start from {1}, write a driver",
+            state.name,
+            others.join(" or ")
+        ));
+    }
 }
 
 struct Writer<'a> {
@@ -209,24 +238,19 @@ impl Writer<'_> {
         options: &ActionOptions,
         parameter: &Parameter,
     ) -> Result<String, String> {
-        let is_number = |end: &Option<Box<Expr>>| matches!(end.as_deref(), Some(Expr::Lit(_)));
         match options
             .domains
             .iter()
             .find(|domain| domain.argument == parameter.name)
             .map(|domain| &domain.values)
         {
-            Some(Expr::Range(range))
-                if is_number(&range.start) && is_number(&range.end) && !parameter.picked().1 =>
-            {
-                Ok([
-                    range.start.to_token_stream(),
-                    range.limits.to_token_stream(),
-                    range.end.to_token_stream(),
-                ]
-                .map(|part| part.to_string())
-                .concat())
-            }
+            Some(values @ Expr::Range(range)) if is_literal_range(values) => Ok([
+                range.start.to_token_stream(),
+                range.limits.to_token_stream(),
+                range.end.to_token_stream(),
+            ]
+            .map(|part| part.to_string())
+            .concat()),
             // Only a public function has a shim; the driver of any other is inside the crate.
             Some(values) if !function.is_public => {
                 let owned =
@@ -246,20 +270,7 @@ impl Writer<'_> {
 
     /// All values of an enum of the package that has no data.
     fn variants(&self, ty: &syn::Type) -> Option<String> {
-        let items = self
-            .index
-            .modules
-            .iter()
-            .enumerate()
-            .flat_map(|(at, module)| module.items.iter().map(move |item| (at, item)));
-        let enums = items.filter_map(|(module, item)| {
-            if let syn::Item::Enum(declared) = item { Some((module, declared)) } else { None }
-        });
-        let [(module, declared)] =
-            enums.filter(|(_, declared)| is_named(ty, &declared.ident.to_string())).collect::<Vec<_>>()[..]
-        else {
-            return None;
-        };
+        let (module, declared) = self.index.plain_enum(ty)?;
         let path = match self.library {
             Some(library) => format!(
                 "{library}::{}",
@@ -267,10 +278,9 @@ impl Writer<'_> {
             ),
             None => ty.to_token_stream().to_string().replace(' ', ""),
         };
-        let variants = declared.variants.iter().map(|variant| {
-            (variant.fields == syn::Fields::Unit).then(|| format!("{path}::{}", variant.ident))
-        });
-        Some(format!("[{}]", variants.collect::<Option<Vec<_>>>()?.join(", ")))
+        let variants: Vec<_> =
+            declared.variants.iter().map(|variant| format!("{path}::{}", variant.ident)).collect();
+        Some(format!("[{}]", variants.join(", ")))
     }
 
     fn is_recordable(&self, word: &str) -> bool {

@@ -22,6 +22,7 @@ mod reproduction;
 pub(crate) mod steps;
 mod subjects;
 mod tests;
+mod tours;
 mod vacuity;
 
 pub(crate) use jobs::has_job;

@@ -81,7 +81,12 @@ fn check_derived<'d>(
     for (driver, loaded) in drivers.iter().zip(all) {
         let loaded = loaded?;
         let takes_any_call = loaded.derived.as_ref().is_some_and(|derived| derived.takes_any_call);
-        if !takes_any_call && !tests.is_empty() {
+        if loaded.derived.as_ref().is_some_and(|derived| derived.varies_with_test) {
+            report.uncovered(format!(
+                "`cfg(test)` changes the code of `{}`: only the form that `{}` runs is checked, and no test's trace",
+                subject.name, driver.name
+            ));
+        } else if !takes_any_call && !tests.is_empty() {
             report.uncovered(format!(
                 "the traces of tests are not held against `{}`, whose steps are those of its driver",
                 subject.name

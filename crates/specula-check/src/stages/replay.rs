@@ -13,6 +13,7 @@ use super::{Case, names, rejections, steps};
 use crate::report::{Doubt, Fallible, Problem, Report, Verdict};
 
 const SAMPLE_STEPS: usize = 25;
+const TOURED_STEPS_A_RUN: usize = 20;
 
 enum Purpose<'a> {
     Violation(&'a Violation),
@@ -45,8 +46,24 @@ pub(super) fn replay<'d>(
         let length = case.subject.config.max_depth.unwrap_or(SAMPLE_STEPS).min(SAMPLE_STEPS);
         let seeds = (0..settings.samples).map(|number| settings.seed.wrapping_add(number));
         samples.extend(seeds.filter_map(|seed| case.loaded.model.sample(seed, length).ok()));
+        if case.loaded.derived.is_some() && case.drivers.iter().any(|driver| hides_state(driver)) {
+            let (tours, is_whole) =
+                super::tours::tours(&case.loaded.model, settings.runs as usize * TOURED_STEPS_A_RUN);
+            samples.extend(tours);
+            if !is_whole {
+                report.uncovered(format!(
+                    "part of the state of `{}` is opaque, and not every step of its model was replayed (`runs` in specula.toml)",
+                    case.subject.name
+                ));
+            }
+        }
     }
     replay_found(case, outcome, samples, None, suspects, report)
+}
+
+fn hides_state(driver: &Driver) -> bool {
+    let states = driver.answer.traces.iter().flat_map(|trace| trace.events.iter().map(|event| &event.after));
+    states.flatten().any(|(_, value)| value.any(&mut |part| matches!(part, Value::Opaque(_))))
 }
 
 /// All behaviours are the reference model's, whichever `scenario` led to them.

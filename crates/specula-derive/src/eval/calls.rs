@@ -8,7 +8,7 @@ use syn::{Expr, ExprCall, ExprClosure, ExprMethodCall, ExprPath, FnArg, ReturnTy
 
 use super::futures::only_makes_future;
 use super::typing::angled;
-use super::{Code, Flow, Frame, Jump, Machine, Place, Role, Value, shown, unit};
+use super::{Code, Flow, Frame, Jump, Machine, Place, Role, Spelling, Value, shown, unit};
 use crate::program::{Constant, Definition, Function, LIBRARY_SCOPE, Resolved, address, name_of};
 use crate::term::{Head, Term};
 use crate::types::{Kind, Ty, Width};
@@ -105,13 +105,15 @@ impl<'a> Machine<'a> {
             Named::Constant(constant) => {
                 self.constant(constant, self.fresh_frame(constant.scope, address(path)))?
             }
-            Named::Member(ty, name) => match self.members(&ty, &name).first() {
-                Some(&(owner, Definition::Constant(constant))) => {
-                    let frame = self.member_frame(owner, constant.scope, &ty, address(path));
-                    self.constant(constant, frame)?
+            Named::Member(ty, name) => {
+                let mut members = self.candidates(&ty, &name, Spelling::Path(qself, path))?;
+                if members.len() > 1 {
+                    members.retain(|(owner, _)| self.is_for(*owner, &ty, address(path)));
                 }
-                _ => return Ok(None),
-            },
+                let Some(&(owner, Definition::Constant(constant))) = members.first() else { return Ok(None) };
+                let frame = self.member_frame(owner, constant.scope, &ty, address(path));
+                self.constant(constant, frame)?
+            }
             _ => return Ok(None),
         }))
     }
@@ -168,7 +170,7 @@ impl<'a> Machine<'a> {
         };
         // In `T::method(value)`, the value may be all that tells the type.
         if let Some(first) = args.first().filter(|_| self.types.peek(&ty).is_none())
-            && let Some((_, Definition::Function(method))) = self.user_member(&self.type_of(first), &name)
+            && let Some((_, Definition::Function(method))) = self.visible_member(&self.type_of(first), &name)
             && method.signature.receiver().is_some()
         {
             self.expect(first, &ty);
@@ -183,7 +185,7 @@ impl<'a> Machine<'a> {
         if name.starts_with("__specula_domain_") {
             return self.domain(&ty, &name);
         }
-        let members = self.members(&ty, &name);
+        let members = self.candidates(&ty, &name, Spelling::Path(path.qself.as_ref(), &path.path))?;
         match self.select(&members, &ty, &args, address(path)) {
             Some((function, frame)) => self.invoke(function, frame, &given, args),
             None => self.hole(format!("`{}` is not supported", shown(path))),
@@ -224,13 +226,14 @@ impl<'a> Machine<'a> {
         self.blame(&call.method);
         self.note_point(call.method.span());
         let given = self.lower_arguments(call.turbofish.as_ref());
-        self.call_method(&written, &name_of(&call.method), &given, args, address(call))
+        let name = (&*name_of(&call.method), Spelling::Method(&call.receiver));
+        self.call_method(&written, name, &given, args, address(call))
     }
 
     pub(crate) fn call_method(
         &mut self,
         written: &Place,
-        name: &str,
+        (name, spelling): (&str, Spelling<'_>),
         given: &[Ty],
         mut args: Vec<Value<'a>>,
         route: usize,
@@ -240,7 +243,7 @@ impl<'a> Machine<'a> {
         let mut pointer = None;
         while self.is_pointer(&place)
             && !(is_clone && self.derives(&self.type_of(&self.read(&place)), "Transparent"))
-            && self.user_member(&self.type_of(&self.read(&place)), name).is_none()
+            && self.visible_member(&self.type_of(&self.read(&place)), name).is_none()
         {
             let content = self.referent(&self.behind(&place));
             pointer = Some(std::mem::replace(&mut place, content));
@@ -265,7 +268,7 @@ impl<'a> Machine<'a> {
             Value::Opaque(..) | Value::Gone => return self.baffled(&value),
             _ => {}
         }
-        let members = self.members(&ty, name);
+        let members = self.candidates(&ty, name, spelling)?;
         let Some((function, frame)) = self.select(&members, &ty, &args, route) else {
             let through =
                 ["deref_mut", "deref"].into_iter().find(|deref| self.user_member(&ty, deref).is_some());
@@ -281,7 +284,7 @@ impl<'a> Machine<'a> {
             };
             let target = self.call_member(&ty, deref, vec![Value::Ref(place)])?;
             let target = self.temporary(target);
-            return self.call_method(&target, name, given, args, route ^ 1);
+            return self.call_method(&target, (name, spelling), given, args, route ^ 1);
         };
         let receiver = match function.signature.receiver() {
             Some(receiver) if ["Arc", "Rc"].iter().any(|name| is_named(&receiver.ty, name)) => {
@@ -320,7 +323,7 @@ impl<'a> Machine<'a> {
         }
         let is_generator =
             is_library && matches!(&signature.output, ReturnType::Type(_, ty) if is_named(ty, "Lazy"));
-        let frame = Frame { copies_items: self.copies_items(&function), ..frame };
+        let frame = Frame { copies_items: self.copies_items(&function), function: Some(function), ..frame };
         if frame.copies_items
             && let Some(value) = self.in_place_of(&function, &frame, &args)?
         {

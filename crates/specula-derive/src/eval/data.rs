@@ -183,7 +183,9 @@ impl<'a> Machine<'a> {
                 let variant = variants.iter().position(|variant| variant.is_default).unwrap_or(0);
                 self.defaults(ty, variant, variants[variant].fields.len())
             }
-            Some(Kind::Adt(_)) => self.call_member(ty, "default", Vec::new()),
+            Some(Kind::Adt(_)) if !self.exact_members(ty, "default").is_empty() => {
+                self.call_member(ty, "default", Vec::new())
+            }
             _ => Ok(opaque(ty.clone(), "a value of a type that the model cannot hold")),
         }
     }

@@ -147,7 +147,13 @@ impl<'a> Machine<'a> {
         let poll = self.scoped(|machine| {
             let context = machine.call_library("own_context", route, Vec::new())?;
             let context = machine.temporary(context);
-            machine.call_method(future, "poll", &[], vec![Value::Ref(context)], route)
+            machine.call_method(
+                future,
+                ("poll", super::Spelling::Implicit),
+                &[],
+                vec![Value::Ref(context)],
+                route,
+            )
         })?;
         let is_ready = self.is_variant(&poll, 1)?;
         Ok(self.branch(&is_ready)?.then(|| self.project(&poll, &Step::Part(1, 0))))

@@ -113,7 +113,8 @@ impl<'a> Machine<'a> {
                     "into_iter"
                 };
                 let place = self.temporary(items);
-                let items = self.call_method(&place, name, &[], Vec::new(), route)?;
+                let items =
+                    self.call_method(&place, (name, super::Spelling::Implicit), &[], Vec::new(), route)?;
                 self.each(items, is_backwards, route ^ 1, sink)
             }
         }

@@ -61,6 +61,13 @@ fn expansion(name: &str, call: &Macro) -> Option<TokenStream> {
             std::task::Poll::Ready(value) => value,
             std::task::Poll::Pending => return std::task::Poll::Pending,
         }),
+        "write" | "writeln" => {
+            let mut given = arguments(call).filter(|all| !all.is_empty())?;
+            let (text, end) = (given.remove(0), if name == "write" { "" } else { "\n" });
+            let piece =
+                if given.is_empty() { quote!("") } else { quote_spanned!(span=> format!(#(#given),*)) };
+            quote_spanned!(span=> std::result::Result::<(), ()>::Ok((#text).push_str(&(#piece + #end))))
+        }
         "step" => call.parse_body::<Region>().ok().map(|Region { body, .. }| quote!(#body))?,
         "choose" => {
             let Choice { values, .. } = call.parse_body().ok()?;
@@ -101,6 +108,10 @@ impl<'a> Machine<'a> {
         if !self.in_library() && self.program.defines_macro(&name) {
             return self.own_macro(call, &name);
         }
+        if name == "cfg" {
+            let tokens = &call.tokens;
+            return Ok(boolean(Term::bool(self.program.keeps(&[syn::parse_quote!(#[cfg(#tokens)])]))));
+        }
         let expanded = self.program.expansion(call, || syn::parse2(expansion(&name, call)?).ok());
         let unknown =
             |machine: &mut Self| machine.hole(format!("the macro `{}!` is not expanded", shown(&call.path)));
@@ -109,7 +120,7 @@ impl<'a> Machine<'a> {
             || call.tokens.clone().into_iter().next().map(|word| word.to_string()).unwrap_or_default();
         match name.as_str() {
             "vec" => self.list(expanded, Kind::Vec),
-            "dbg" | "pin" | "ready" => self.eval(expanded),
+            "dbg" | "pin" | "ready" | "write" | "writeln" => self.eval(expanded),
             "matches" => self.joined(&|machine| machine.scoped(|machine| machine.eval(expanded))),
             "step" => self.region(&first_word(), expanded),
             "choose" => {

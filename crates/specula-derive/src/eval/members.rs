@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use syn::{FnArg, Type};
 
-use super::{Flow, Frame, Machine, Value};
+use super::{Flow, Frame, Machine, Spelling, Value};
 use crate::program::{Definition, Function, LIBRARY_SCOPE, address};
 use crate::types::{Kind, Ty};
 
@@ -32,8 +32,22 @@ impl<'a> Machine<'a> {
         family(block.syntax).filter(|_| block.scope == LIBRARY_SCOPE)
     }
 
-    /// The members of `impl` blocks for this very type: the package's first, and inherent ones before a trait's.
+    /// The library's blocks name no trait, and only two of its families stand for one.
+    pub(super) fn is_inherent(&self, owner: usize) -> bool {
+        self.program.impls[owner].trait_name.is_none()
+            && !self.family_of(owner).is_some_and(|family| ["Iterator", "Any"].contains(&FAMILIES[family]))
+    }
+
+    /// The members for this very type that an operator or the standard library can reach.
     pub(super) fn exact_members(&self, ty: &Ty, name: &str) -> Vec<Member<'a>> {
+        let mut members = self.spelled_members(ty, name);
+        members.retain(|(owner, _)| self.program.is_implicit(*owner));
+        members
+    }
+
+    /// The members of `impl` blocks for this very type: the package's first, inherent ones before a trait's, and
+    /// those of a block for any type last.
+    pub(super) fn spelled_members(&self, ty: &Ty, name: &str) -> Vec<Member<'a>> {
         let Some(kind) = self.types.peek(ty).filter(|kind| *kind != Kind::Foreign) else { return Vec::new() };
         let fits = |(owner, _): &Member<'a>| {
             let block = &self.program.impls[*owner];
@@ -44,10 +58,9 @@ impl<'a> Machine<'a> {
         };
         let mut members: Vec<_> = self.all_members(name).filter(fits).collect();
         members.sort_by_key(|(owner, _)| {
-            (
-                self.program.impls[*owner].scope == LIBRARY_SCOPE,
-                self.program.impls[*owner].trait_name.is_some(),
-            )
+            let block = &self.program.impls[*owner];
+            let is_blanket = self.impl_shape(block.scope, block.syntax).is_none();
+            (block.scope == LIBRARY_SCOPE, block.trait_name.is_some(), is_blanket)
         });
         members
     }
@@ -56,6 +69,15 @@ impl<'a> Machine<'a> {
         self.exact_members(ty, name)
             .into_iter()
             .find(|(owner, _)| self.program.impls[*owner].scope != LIBRARY_SCOPE)
+    }
+
+    /// The package's own member of that name, if the code that runs is the package's too.
+    pub(super) fn visible_member(&self, ty: &Ty, name: &str) -> Option<Member<'a>> {
+        let is_visible = |owner: usize| {
+            self.program.impls[owner].scope != LIBRARY_SCOPE
+                && (!self.in_library() || self.program.is_implicit(owner))
+        };
+        self.spelled_members(ty, name).into_iter().find(|(owner, _)| is_visible(*owner))
     }
 
     pub(super) fn is_iterator(&self, ty: &Ty) -> bool {
@@ -71,7 +93,12 @@ impl<'a> Machine<'a> {
     }
 
     pub(super) fn members(&mut self, ty: &Ty, name: &str) -> Vec<Member<'a>> {
-        let (exact, kind) = (self.exact_members(ty, name), self.types.kind(ty));
+        self.exact_members(ty, name).into_iter().chain(self.general_member(ty, name)).collect()
+    }
+
+    /// That of the type's narrowest family.
+    pub(super) fn general_member(&mut self, ty: &Ty, name: &str) -> Option<Member<'a>> {
+        let kind = self.types.kind(ty);
         let belongs = |family: usize| match (FAMILIES[family], kind) {
             ("Integer", Some(Kind::Int(_))) | ("Any", Some(_)) => true,
             ("Set" | "Collection", Some(Kind::Set(_))) | ("Map" | "Collection", Some(Kind::Map(_))) => true,
@@ -82,23 +109,36 @@ impl<'a> Machine<'a> {
         let general = self
             .all_members(name)
             .filter_map(|member| Some((self.family_of(member.0).filter(|family| belongs(*family))?, member)));
-        exact.into_iter().chain(general.min_by_key(|(family, _)| *family).map(|(_, member)| member)).collect()
+        general.min_by_key(|(family, _)| *family).map(|(_, member)| member)
     }
 
     /// The frame of a member of the `impl` block `owner`, for the type `ty`.
     pub(super) fn member_frame(&mut self, owner: usize, scope: usize, ty: &Ty, route: usize) -> Frame<'a> {
+        let (frame, fits) = self.instantiate(owner, scope, ty, route ^ owner);
+        // One place may serve several types, as a derived `Default` does, and each needs type variables of its own.
+        if fits { frame } else { self.instantiate(owner, scope, ty, route ^ owner ^ self.types.digest(ty)).0 }
+    }
+
+    fn instantiate(&mut self, owner: usize, scope: usize, ty: &Ty, route: usize) -> (Frame<'a>, bool) {
         let block = &self.program.impls[owner];
-        self.in_frame(self.fresh_frame(block.scope, route ^ owner), |machine| {
+        self.in_frame(self.fresh_frame(block.scope, route), |machine| {
+            let mut fits = true;
             if machine.family_of(owner).is_some() {
                 machine.add_generics(&block.syntax.generics, &machine.types.args(ty));
             } else {
                 machine.add_generics(&block.syntax.generics, &[]);
                 let declared = machine.lower(&block.syntax.self_ty);
+                fits = machine.types.may_be(&declared, ty);
                 machine.types.unify(&declared, ty);
             }
             machine.set_self_type(ty);
-            Frame { scope, ..machine.frame.clone() }
+            (Frame { scope, ..machine.frame.clone() }, fits)
         })
+    }
+
+    /// Whether the `impl` block applies to the type with these arguments.
+    pub(super) fn is_for(&mut self, owner: usize, ty: &Ty, route: usize) -> bool {
+        self.instantiate(owner, self.program.impls[owner].scope, ty, route ^ owner ^ self.types.digest(ty)).1
     }
 
     /// The one function among `members` that takes these arguments, with its frame.
@@ -133,7 +173,17 @@ impl<'a> Machine<'a> {
 
     /// Calls `ty::name(args)`, for an operator or for something else that the source does not spell out.
     pub(crate) fn call_member(&mut self, ty: &Ty, name: &str, args: Vec<Value<'a>>) -> Flow<'a> {
-        let members = self.members(ty, name);
+        self.call_spelled(ty, name, Spelling::Implicit, args)
+    }
+
+    pub(crate) fn call_spelled(
+        &mut self,
+        ty: &Ty,
+        name: &str,
+        spelling: Spelling<'_>,
+        args: Vec<Value<'a>>,
+    ) -> Flow<'a> {
+        let members = self.candidates(ty, name, spelling)?;
         let mut route = DefaultHasher::new();
         (address(self.site.syntax), name, self.types.peek(ty)).hash(&mut route);
         let route = route.finish() as usize;

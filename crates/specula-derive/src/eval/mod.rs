@@ -8,6 +8,7 @@ mod branches;
 mod calls;
 mod compare;
 mod data;
+mod dispatch;
 mod explore;
 mod expressions;
 mod format;
@@ -40,6 +41,7 @@ use std::rc::Rc;
 
 pub use branches::PathBranch;
 pub(crate) use data::{Layout, without_content};
+pub(crate) use dispatch::Spelling;
 pub(crate) use explore::{Condition, End, Explored, Stop, Stopped};
 pub(crate) use heap::Sharing;
 pub(crate) use points::points_of;
@@ -49,7 +51,7 @@ use specula_source::index::Location;
 pub(crate) use steps::{Event, HELD, Pause, Scheduling, Turn, Wait};
 pub(crate) use value::{Access, Code, Mystery, Place, Role, Slot, Step, Value};
 
-use crate::program::{LIBRARY_SCOPE, Program};
+use crate::program::{Function, LIBRARY_SCOPE, Program};
 use crate::term::{Facts, Level, Name, Term};
 use crate::types::{Inference, Kind, Ty};
 
@@ -101,6 +103,8 @@ type Points = Rc<HashMap<(usize, usize), Name>>;
 #[derive(Clone, Default)]
 pub(crate) struct Frame<'a> {
     pub scope: usize,
+    /// The one whose body the code is in.
+    function: Option<Function<'a>>,
     names: Names,
     /// `Self` and the generic parameters.
     generics: Rc<[(Name, Ty)]>,

@@ -356,7 +356,7 @@ impl<'a> Machine<'a> {
         let takes_it =
             |machine: &mut Self| machine.select(&[&written[..], &written[..]].concat(), to, &args, 0);
         match (source, target) {
-            _ if source == target => {
+            _ if source == target && (self.types.may_be(&from, to) || takes_it(self).is_none()) => {
                 self.types.unify(&from, to);
                 Ok(value)
             }

@@ -133,6 +133,9 @@ impl Integer {
         }
         total
     }
+    const fn add(self, other: Self) -> Self { self + other }
+    const fn sub(self, other: Self) -> Self { self - other }
+    const fn mul(self, other: Self) -> Self { self * other }
     const fn as_bits(self) -> _ { if Self::MIN < 0 { native::wrap(native::unsigned(self)) } else { self } }
 }
 
@@ -152,6 +155,29 @@ impl<T> Saturating<T> {
     fn add(self, other: _) -> Self { Saturating(self.0.saturating_add(native::content(other))) }
     fn sub(self, other: _) -> Self { Saturating(self.0.saturating_sub(native::content(other))) }
     fn mul(self, other: _) -> Self { Saturating(self.0.saturating_mul(native::content(other))) }
+}
+
+struct NonZero<T>(T);
+
+type NonZeroU8 = NonZero<u8>;
+type NonZeroU16 = NonZero<u16>;
+type NonZeroU32 = NonZero<u32>;
+type NonZeroU64 = NonZero<u64>;
+type NonZeroUsize = NonZero<usize>;
+type NonZeroI8 = NonZero<i8>;
+type NonZeroI16 = NonZero<i16>;
+type NonZeroI32 = NonZero<i32>;
+type NonZeroI64 = NonZero<i64>;
+type NonZeroIsize = NonZero<isize>;
+
+impl<T> NonZero<T> {
+    const MIN: Self = NonZero(if T::MIN < 0 { T::MIN } else { 1 });
+    const MAX: Self = NonZero(T::MAX);
+
+    fn new(value: T) -> Option<Self> { if value == 0 { None } else { Some(NonZero(value)) } }
+    const fn get(self) -> T { self.0 }
+    fn checked_add(self, more: T) -> Option<Self> { Some(NonZero(self.0.checked_add(more)?)) }
+    fn saturating_add(self, more: T) -> Self { NonZero(self.0.saturating_add(more)) }
 }
 
 // Every kind of range.

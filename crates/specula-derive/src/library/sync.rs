@@ -46,6 +46,11 @@ impl<T> RefCell<T> {
     }
     const fn borrow(&self) -> T { self.guard(false) }
     const fn borrow_mut(&self) -> T { self.guard(true) }
+    const fn try_guard(&self, is_exclusive: bool) -> Result<T, ()> {
+        if native::is_taken(&mut self.content, is_exclusive) { Err(()) } else { Ok(self.guard(is_exclusive)) }
+    }
+    const fn try_borrow(&self) -> _ { self.try_guard(false) }
+    const fn try_borrow_mut(&self) -> _ { self.try_guard(true) }
     const fn get_mut(&mut self) -> T { &mut self.content }
     const fn replace(&self, value: T) -> T { mem_replace(&mut *self.borrow_mut(), value) }
     const fn take(&self) -> T { mem_take(&mut *self.borrow_mut()) }
@@ -134,15 +139,6 @@ struct Condvar;
 struct WaitTimeoutResult(bool);
 
 impl WaitTimeoutResult { const fn timed_out(&self) -> bool { self.0 } }
-
-// Only whether a wait has a time limit matters.
-struct Duration { length: f64 }
-
-impl Duration {
-    const fn from_secs(_: u64) -> Duration { Duration { length: 0.0 } }
-    const fn from_millis(_: u64) -> Duration { Duration { length: 0.0 } }
-    const fn from_micros(_: u64) -> Duration { Duration { length: 0.0 } }
-}
 
 const fn wait_on(condvar: _, guard: _, is_timed: bool) -> _ {
     let content = &mut *guard;

@@ -18,6 +18,10 @@ trait ToOwned {}
 trait FromIterator {}
 trait IntoIterator {}
 trait Iterator {}
+trait Add {}
+trait Sub {}
+trait Mul {}
+trait TryFrom {}
 
 impl Any {
     const fn default() -> Self { native::default::<Self>() }
@@ -71,6 +75,14 @@ const fn thread_yield_now() {}
 
 #[derive(Default)]
 struct PhantomData;
+
+// Only that there is one counts: to ask for its kind or its text is a hole.
+struct io_Error;
+
+impl io_Error {
+    const fn new(_kind: _, _cause: _) -> Self { io_Error }
+    const fn other(_cause: _) -> Self { io_Error }
+}
 
 impl bool {
     fn then<T>(self, make: _) -> Option<T> { if self { Some(make()) } else { None } }

@@ -34,7 +34,13 @@ impl<'a> View<'a> {
                 {
                     place = place.field(0);
                 }
-                machine.call_method(&place, "len", &[], Vec::new(), place.slot ^ place.path.len())
+                machine.call_method(
+                    &place,
+                    ("len", crate::eval::Spelling::Direct),
+                    &[],
+                    Vec::new(),
+                    place.slot ^ place.path.len(),
+                )
             }
         }
     }

@@ -177,7 +177,14 @@ struct Check<'c, 'a> {
 
 impl<'a> Check<'_, 'a> {
     fn call(&self, machine: &mut Machine<'a>, ty: &Ty, argument: Value<'a>) -> Flow<'a> {
-        machine.joined(&|machine| machine.call_member(ty, &self.function.name, vec![argument.clone()]))
+        machine.joined(&|machine| {
+            machine.call_spelled(
+                ty,
+                &self.function.name,
+                crate::eval::Spelling::Direct,
+                vec![argument.clone()],
+            )
+        })
     }
 
     fn is_present(machine: &mut Machine<'a>, present: &Place) -> Flow<'a, bool> {

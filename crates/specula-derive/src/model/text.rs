@@ -136,6 +136,7 @@ pub(super) fn write(request: &Request<'_>, model: &Model, extras: &Extras) -> De
         reached: model.reached.clone(),
         takes_any_call: model.takes_any_call,
         is_fully_recorded: model.is_fully_recorded,
+        varies_with_test: false,
         module: module + &writer.body + "====\n",
         cfg,
         steps,

@@ -1,9 +1,10 @@
 //! The items of the package and of our description of the standard library, and the names that reach them.
 
 mod resolve;
+mod traits;
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use quote::ToTokens;
@@ -18,13 +19,14 @@ pub(crate) use resolve::Resolved;
 use crate::term::Name;
 
 /// What the library's types do, in Rust that only the evaluator runs.
-const LIBRARY: [&str; 10] = [
+const LIBRARY: [&str; 11] = [
     include_str!("../library/values.rs"),
     include_str!("../library/integers.rs"),
     include_str!("../library/iterators.rs"),
     include_str!("../library/sequences.rs"),
     include_str!("../library/keyed.rs"),
     include_str!("../library/sync.rs"),
+    include_str!("../library/time.rs"),
     include_str!("../library/driver.rs"),
     include_str!("../library/cluster.rs"),
     include_str!("../library/heap.rs"),
@@ -149,6 +151,8 @@ pub(crate) struct Impl<'a> {
     pub scope: usize,
     pub syntax: &'a syn::ItemImpl,
     pub trait_name: Option<String>,
+    /// The trait, if the package declares it.
+    pub own_trait: Option<&'a syn::ItemTrait>,
 }
 
 pub(crate) struct Program<'a> {
@@ -161,6 +165,8 @@ pub(crate) struct Program<'a> {
     pub impls: Vec<Impl<'a>>,
     /// What `impl` blocks offer, by name.
     members: HashMap<String, Vec<Definition<'a>>>,
+    /// Every word of a `dyn` or `impl` type.
+    in_abstract_types: BTreeSet<String>,
     scopes: Vec<Scope<'a>>,
     block_scopes: HashMap<usize, usize>,
     storage: &'a Storage,
@@ -184,6 +190,7 @@ impl<'a> Program<'a> {
             adts: Vec::new(),
             impls: Vec::new(),
             members: HashMap::default(),
+            in_abstract_types: BTreeSet::new(),
             scopes: [Scope::default()].into_iter().chain(modules).collect(),
             block_scopes: HashMap::default(),
             storage,
@@ -275,6 +282,10 @@ impl<'a> Program<'a> {
             let missing: Vec<_> =
                 provided.filter(|(name, _)| members.iter().all(|(own, _)| own != name)).collect();
             members.extend(missing);
+            if scope != LIBRARY_SCOPE {
+                self.impls[owner].own_trait = Some(declared);
+                self.impls[owner].trait_name = Some(name_of(&declared.ident));
+            }
         }
         members.into_iter().for_each(|(name, member)| self.members.entry(name).or_default().push(member));
     }
@@ -442,7 +453,7 @@ impl<'a> Visit<'a> for Reader<'_, 'a> {
                     .trait_
                     .as_ref()
                     .and_then(|(_, path, _)| Some(name_of(&path.segments.last()?.ident)));
-                self.program.impls.push(Impl { scope, syntax, trait_name });
+                self.program.impls.push(Impl { scope, syntax, trait_name, own_trait: None });
                 None
             }
             _ => return,
@@ -451,6 +462,13 @@ impl<'a> Visit<'a> for Reader<'_, 'a> {
         if scope != LIBRARY_SCOPE {
             syn::visit::visit_item(self, item);
         }
+    }
+
+    fn visit_type(&mut self, ty: &'a syn::Type) {
+        if let syn::Type::ImplTrait(_) | syn::Type::TraitObject(_) = ty {
+            self.program.in_abstract_types.extend(specula_source::signature::words(ty));
+        }
+        syn::visit::visit_type(self, ty);
     }
 
     fn visit_block(&mut self, block: &'a syn::Block) {

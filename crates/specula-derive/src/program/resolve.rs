@@ -30,6 +30,10 @@ impl<'a> Program<'a> {
         self.resolved.borrow_mut().entry((scope, address(path))).or_insert_with(resolve).clone()
     }
 
+    pub(super) fn resolve_name(&self, scope: usize, name: &str) -> Resolved<'a> {
+        self.resolve_names(scope, &[name.to_owned()], MAX_HOPS)
+    }
+
     /// Whether the package has a macro of this name.
     pub(crate) fn defines_macro(&self, name: &str) -> bool {
         let name = format!("{name}!");

@@ -115,13 +115,19 @@ SeqBefore(a_, b_, Before_(_, _)) ==
     IN IF S_ = {} THEN Len(a_) < Len(b_) ELSE Before_(a_[Least(S_)], b_[Least(S_)])
 
 \* Only printable ASCII has a code here.
-CharCode(a_) ==
+AsciiCodes ==
     LET s_ == " !\"#$%&'()*+,-./0123456789:;<=>?@ABCDEFGHIJKLMNOPQRSTUVWXYZ[\\]^_`abcdefghijklmnopqrstuvwxyz{|}~"
-    IN 31 + CHOOSE i_ \in 1..Len(s_) : SubSeq(s_, i_, i_) = a_
+    IN [a_ \in {SubSeq(s_, i_, i_) : i_ \in 1..Len(s_)} |-> 31 + CHOOSE i_ \in 1..Len(s_) : SubSeq(s_, i_, i_) = a_]
 
-CharCodes(s_) == [n_ \in 1..Len(s_) |-> CharCode(SubSeq(s_, n_, n_))]
+CharCode(a_) == AsciiCodes[a_]
 
-StringBefore(a_, b_) == SeqBefore(CharCodes(a_), CharCodes(b_), LAMBDA i_, n_ : i_ < n_)
+StringBefore(a_, b_) ==
+    LET RECURSIVE From_(_)
+        From_(i_) ==
+            IF i_ > Len(a_) \/ i_ > Len(b_) THEN Len(a_) < Len(b_)
+            ELSE IF SubSeq(a_, i_, i_) = SubSeq(b_, i_, i_) THEN From_(i_ + 1)
+            ELSE CharCode(SubSeq(a_, i_, i_)) < CharCode(SubSeq(b_, i_, i_))
+    IN a_ # b_ /\ From_(1)
 
 Put(s_, a_, b_) == (a_ :> b_) @@ s_
 

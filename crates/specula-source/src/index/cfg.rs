@@ -16,12 +16,23 @@ fn arguments(meta: &Meta) -> Vec<Meta> {
     list.map(Vec::from_iter).unwrap_or_default()
 }
 
+/// No option of the compiler's has this form.
+const UNTESTED: &str = "!test";
+
 impl Cfg {
+    /// With `is_tested` off, as a library is built for the tests beside it: without `cfg(test)`.
+    pub fn tested(&self, is_tested: bool) -> Cfg {
+        let others = self.0.iter().filter(|option| *option != UNTESTED).cloned();
+        Cfg(others.chain((!is_tested).then(|| UNTESTED.to_owned())).collect())
+    }
+
     fn holds(&self, predicate: &Meta, testing: bool) -> bool {
         let name = predicate.path().get_ident().map(ToString::to_string).unwrap_or_default();
         let inner = || arguments(predicate).into_iter().map(|inner| self.holds(&inner, testing));
         match predicate {
-            Meta::Path(_) => (name == "test" && testing) || self.0.contains(&name),
+            Meta::Path(_) => {
+                (name == "test" && testing && !self.0.contains(UNTESTED)) || self.0.contains(&name)
+            }
             Meta::NameValue(pair) => {
                 matches!(&pair.value, Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. }) if self.0.contains(&format!("{name}={:?}", text.value())))
             }

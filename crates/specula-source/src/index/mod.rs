@@ -157,8 +157,39 @@ impl Index {
         index
     }
 
+    /// The package as tests outside the library see it, if `cfg(test)` may do more to it than to add modules.
+    pub fn untested(&self) -> Option<Index> {
+        let own = self.modules.iter().filter(|module| !module.is_test);
+        let depends = |text: &String| {
+            let mut conditions = text.split("cfg").skip(1).filter(|rest| rest.starts_with(['(', '!']));
+            conditions.any(|rest| {
+                let (condition, after) = rest.split_once([']', '{', ';']).unwrap_or((rest, ""));
+                let adds_module = !condition.contains("not") && after.trim_start().starts_with("mod ");
+                condition.contains("test") && !adds_module
+            })
+        };
+        let may_differ = own.filter_map(|module| self.sources.get(&module.file)).any(depends);
+        may_differ
+            .then(|| Index::read_with(self.targets.clone(), &self.cfg.tested(false), self.sources.clone()))
+    }
+
     pub fn state_type(&self, name: &str) -> Option<&StateType> {
         self.types.iter().find(|state| state.name == name)
+    }
+
+    /// The package's one enum of that name, with its module, if it has no data.
+    pub fn plain_enum(&self, ty: &syn::Type) -> Option<(usize, &syn::ItemEnum)> {
+        let items =
+            self.modules.iter().enumerate().flat_map(|(at, it)| it.items.iter().map(move |item| (at, item)));
+        let mut named = items.filter_map(|(module, item)| match item {
+            syn::Item::Enum(it) if crate::signature::is_named(ty, &it.ident.to_string()) => {
+                Some((module, it))
+            }
+            _ => None,
+        });
+        let has_no_data =
+            |it: &syn::ItemEnum| it.variants.iter().all(|variant| variant.fields == syn::Fields::Unit);
+        named.next().filter(|(_, it)| has_no_data(it) && named.next().is_none())
     }
 
     pub fn target_of(&self, module: usize) -> &Target {

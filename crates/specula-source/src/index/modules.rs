@@ -23,6 +23,7 @@ pub(super) fn load(index: &mut Index, cfg: &Cfg) {
             items: Vec::new(),
         };
         let origin = Location { file: declared.root.clone(), start: (1, 0), end: (1, 0) };
+        let cfg = if is_test { &cfg.tested(true) } else { cfg };
         load_file(index, cfg, root, directory_of(&declared.root), &origin);
     }
 }

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use specula_source::annotation::{Choice, Projection};
-use specula_source::index::{Function, Role, StateType};
-use specula_source::signature::words;
+use specula_source::index::{Function, Index, Role, StateType};
+use specula_source::signature::{is_named, parameters, words};
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, Stmt};
 
@@ -37,18 +37,20 @@ pub(super) fn facts(version: &Version<'_>, catalog: &Catalog<'_>, drivers: &[(&F
             }
             Role::Action(options) | Role::Operation(options) => {
                 sheet.add(format!("action `{name}`"), Extent::PRESENT, place.clone());
-                for domain in &options.domains {
-                    // By position, so that an argument can be renamed.
-                    let is_it = |it: &specula_source::signature::Parameter| it.name == domain.argument;
-                    let at =
-                        specula_source::signature::parameters(&function.signature).iter().position(is_it);
-                    let key = format!("action `{name}`: the domain of argument {}", at.unwrap_or(0) + 1);
+                // By position, so that an argument can be renamed.
+                for (at, parameter) in parameters(&function.signature).iter().enumerate() {
+                    let given = options.domains.iter().find(|domain| domain.argument == parameter.name);
+                    let values = given.map(|domain| domain.values.clone());
+                    let Some(values) = values.or_else(|| all_values(index, &parameter.picked().0)) else {
+                        continue;
+                    };
+                    let key = format!("action `{name}`: the domain of argument {}", at + 1);
                     // A declared driver's pick of that name takes the domain's place.
                     let own = drivers.iter().filter(|(it, _)| version.driven_by(it).contains(&subjects[0]));
                     let picks: Vec<_> =
-                        own.filter_map(|(_, it)| it.0.get(&format!("pick `{}`", domain.argument))).collect();
+                        own.filter_map(|(_, it)| it.0.get(&format!("pick `{}`", parameter.name))).collect();
                     if picks.is_empty() {
-                        sheet.add(&key, evaluator.extent(&domain.values), place.clone());
+                        sheet.add(&key, evaluator.extent(&values), place.clone());
                     }
                     picks.iter().for_each(|pick| sheet.add(&key, pick.extent.clone(), pick.location.clone()));
                 }
@@ -67,6 +69,16 @@ pub(super) fn facts(version: &Version<'_>, catalog: &Catalog<'_>, drivers: &[(&F
         }
     }
     sheet
+}
+
+/// The domain of an argument that needs none.
+fn all_values(index: &Index, ty: &syn::Type) -> Option<Expr> {
+    if is_named(ty, "bool") {
+        return Some(syn::parse_quote!([false, true]));
+    }
+    let (_, declared) = index.plain_enum(ty)?;
+    let (name, variants) = (&declared.ident, declared.variants.iter().map(|variant| &variant.ident));
+    Some(syn::parse_quote!([#(#name::#variants),*]))
 }
 
 /// The digests of what a body's result is the conjunction of. More of them can only be stronger.

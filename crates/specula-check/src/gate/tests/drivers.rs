@@ -97,3 +97,17 @@ fn the_invariant_of_a_driver_is_compared_by_logic() {
     );
     quota.expect(&[(LIB, "[0, 1, 2]", "0..2")], &["pick `client` in driver `clients` lost `2`", "domain"]);
 }
+
+#[test]
+fn an_argument_that_needs_no_domain_has_all_of_its_type() {
+    let door = Repository::of_example("lockers", &[LIB]);
+    let action = "pub enum Role { Guest, Staff }\nimpl Lockers {\n#[specula::action()] pub fn open(&mut self, role: Role, wide: bool) {}";
+    door.edit(&[(LIB, "impl Lockers {", action)]);
+    door.commit();
+    door.expect(&[(LIB, "action()", "action(role in [Role::Staff])")], &["argument 1"]);
+    door.expect(&[(LIB, "action()", "action(wide in [false])")], &["argument 2"]);
+    door.expect(
+        &[(LIB, "action()", "action(wide in [true, false], role in [Role::Staff, Role::Guest])")],
+        &[],
+    );
+}

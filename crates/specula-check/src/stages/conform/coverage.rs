@@ -118,6 +118,7 @@ pub(in crate::stages) fn coverage(
         let marked = in_source.iter().find(|(name, ..)| same_name(name, &action.name));
         let (name, location, paths) = match (step.zip(action.def), marked) {
             (Some((step, _)), _) if step.name == UNSEEN => continue,
+            (Some((step, def)), _) if step.is_idle_turn() && !seen.validated.contains_key(&def) => continue,
             (Some((step, def)), _) => (
                 step.name.clone(),
                 Some(case.context.locator.source(&step.location)),
