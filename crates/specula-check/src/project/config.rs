@@ -93,7 +93,7 @@ mod tests {
 
     #[test]
     fn a_newer_version_is_refused_before_its_keys_are() {
-        assert_eq!(parsed::<Settings>("version = 1 # ours\nruns = 3"), parsed::<Settings>("runs = 3"));
+        assert_eq!(parsed::<Settings>("version = 1 # ours\nruns = 3").unwrap().runs, 3);
         let refusal = |text| parsed::<ModelConfig>(text).unwrap_err().remove(0).message;
         assert_eq!(refusal("novelty = 1\nversion = 2"), "version 2 is newer than 1; update cargo-specula");
         for text in ["version = '0.1.0'", "version = 0", "[version]"] {

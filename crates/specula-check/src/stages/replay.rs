@@ -242,9 +242,12 @@ fn judge<'d>(
     if let Some((driver, witness)) =
         attempt.best.as_ref().and_then(|(driver, replay)| Some((*driver, replay.witness.clone()?)))
     {
-        let lead =
-            Lead { by_model: true, scenario: attempt.scenario.map(str::to_owned), other_ways: Vec::new() };
-        return findings::add_witness(&case.context.index, suspects, driver, witness, lead);
+        let by_model = attempt.plan.oracle.is_some();
+        let lead = Lead { by_model, scenario: attempt.scenario.map(str::to_owned), other_ways: Vec::new() };
+        findings::add_witness(&case.context.index, suspects, driver, witness, lead);
+        if by_model {
+            return;
+        }
     }
     match (&attempt.purpose, outcome) {
         (Purpose::Sample | Purpose::DeadEnd, _) if attempt.uncalled().is_some() => {}

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
-use specula_trace::job::{Level, NO_DEADLOCK, Plan, Replay, ReplayOutcome, Trouble, TroubleKind};
+use specula_trace::job::{Failure, Level, NO_DEADLOCK, Plan, Replay, ReplayOutcome, Trouble, TroubleKind};
 use specula_trace::{Event, Fields, Value, same_name};
 
 use super::{failure_of, hash_of, witness};
@@ -31,7 +31,12 @@ pub(crate) fn replay(runner: &mut Runner, plan: Plan, budget: u64, seed: u64) ->
         steps_taken: search.best.0,
         instead: search.best.1,
     };
-    let Some((mut run, property)) = found.zip(plan.oracle.as_ref()) else { return Ok(replay) };
+    let Some((mut run, property)) = found.zip(plan.oracle.as_ref()) else {
+        if let Some((run, failure)) = search.stumbled {
+            replay.witness = Some(witness::of(runner, run, &failure, seed)?);
+        }
+        return Ok(replay);
+    };
     let needed = run.level;
     for level in [Level::Calls, Level::Order, Level::Faults].into_iter().filter(|level| *level < needed) {
         if let (Some(simpler), again) = self::search(runner, &plan, level, search.repeats_from, budget / 4)?
@@ -71,6 +76,7 @@ fn search(
         best: (0, None),
         strayed: false,
         failed_as_planned: false,
+        stumbled: None,
         run: Progress::default(),
     };
     let mut off_plan = None;
@@ -90,6 +96,9 @@ fn search(
                     return Ok((Some(run), search));
                 }
                 off_plan.get_or_insert(run);
+            } else if plan.oracle.is_none() && search.stumbled.is_none() {
+                let failure = run.turns.iter().find_map(|turn| turn.failures.first()).cloned();
+                search.stumbled = failure.map(|failure| (run, failure));
             }
             if search.budget == 0 || search.is_satisfied() {
                 return Ok((off_plan, search));
@@ -149,6 +158,8 @@ struct Search {
     strayed: bool,
     /// The oracle has failed in a turn that took the plan's next action, or after its last.
     failed_as_planned: bool,
+    /// A run that broke a property, although the plan expects none to break.
+    stumbled: Option<(Run, Failure)>,
     run: Progress,
 }
 
