@@ -45,6 +45,9 @@ const CHANGES: [&str; 34] = [
     "values_mut",
     "wake",
 ];
+/// Methods of `std` that only read, whatever a method of the package with such a name does.
+pub(super) const READS: &str = "all any as_ref borrow contains contains_key first get is_empty is_none is_some iter \
+    last len load lock read unwrap Some";
 /// These give a value that is the caller's own.
 const COPIES: [&str; 7] = ["clone", "cloned", "collect", "copied", "len", "to_owned", "to_vec"];
 /// These lead back to the shared state, also from a clone of an `Arc`.
@@ -126,7 +129,12 @@ impl Visit<'_> for Changes<'_> {
             Expr::MethodCall(call) => {
                 let name = call.method.to_string();
                 let is_atomic = name == "store" || name.starts_with("fetch_");
-                let is_own = last_name(&call.receiver).is_some_and(|it| it == "self");
+                let is_own = match &*call.receiver {
+                    Expr::Field(_) => {
+                        !READS.split(' ').any(|it| it == name) && self.is_shared(&call.receiver)
+                    }
+                    other => last_name(other).is_some_and(|it| it == "self"),
+                };
                 let changes = changes(&name) || (name == "take" && call.args.is_empty());
                 is_atomic
                     || (is_own && self.mutators.contains(&name))
@@ -134,7 +142,7 @@ impl Visit<'_> for Changes<'_> {
             }
             Expr::Path(path) if path.path.segments.len() > 1 => {
                 last_name(expression).is_some_and(|name| changes(&name) || self.mutators.contains(&name))
-                    && !path.path.segments.last().is_some_and(|last| last.ident == "new")
+                    && path.path.segments.last().is_none_or(|last| last.ident != "new")
             }
             _ => false,
         };

@@ -9,7 +9,7 @@ use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 use syn::visit::{self, Visit};
 
-use super::purity::Changes;
+use super::purity::{Changes, READS};
 use super::strip::{Addition, Kind, Stripped, Token, group, is, joined, starts};
 
 const ONLY_MARKS: &str = "put the code back as it was, and fix no bug. You may add only: `#[specula::..]` and \
@@ -31,6 +31,9 @@ pub(super) struct Original {
     public_fields: BTreeSet<String>,
     /// Those with a private field.
     closed_types: BTreeSet<String>,
+    /// Of types that have others for their callers.
+    private_methods: BTreeSet<String>,
+    public_methods: BTreeSet<String>,
     mutators: BTreeSet<String>,
     methods: Vec<syn::ImplItemFn>,
 }
@@ -46,6 +49,19 @@ impl Visit<'_> for Original {
                 self.closed_types.insert(item.ident.to_string());
             }
         }
+    }
+
+    fn visit_item_impl(&mut self, block: &syn::ItemImpl) {
+        let functions = block
+            .items
+            .iter()
+            .filter_map(|item| if let syn::ImplItem::Fn(it) = item { Some(it) } else { None });
+        let (private, public): (Vec<_>, Vec<_>) =
+            functions.partition(|it| block.trait_.is_none() && matches!(it.vis, syn::Visibility::Inherited));
+        self.private_methods
+            .extend(private.iter().filter(|_| !public.is_empty()).map(|it| it.sig.ident.to_string()));
+        self.public_methods.extend(public.iter().map(|it| it.sig.ident.to_string()));
+        visit::visit_item_impl(self, block);
     }
 
     fn visit_impl_item_fn(&mut self, function: &syn::ImplItemFn) {
@@ -250,6 +266,17 @@ impl SourceGuard<'_> {
                             problem.note("only `invariant`, `at_quiescence`, `view` and `when` may read one")
                         );
                     }
+                    let Original { private_methods, public_methods, mutators, .. } = self.original;
+                    let is_inner = private_methods.contains(&name) && !public_methods.contains(&name);
+                    if is_inner
+                        && mutators.contains(&name)
+                        && (before(at, 1, ".") || before(at, 1, ":"))
+                        && !is_field
+                    {
+                        let message =
+                            format!("a driver calls `{name}`, which is private and changes the state");
+                        return Err(self.illegal(word.span(), message));
+                    }
                     let is_result = before(at, 1, ">") && before(at, 2, "-");
                     if closed_types.contains(&name) && group(next, Delimiter::Brace).is_some() && !is_result {
                         let message =
@@ -265,8 +292,6 @@ impl SourceGuard<'_> {
 
     /// The driver may answer for the environment, and not for the code's own state.
     fn choice(&self, tokens: &TokenStream) -> Result<(), Problem> {
-        const READS: &str = "all any as_ref borrow contains contains_key first get is_empty is_none is_some iter \
-            last len load lock read unwrap Some";
         let flat = Stripped::of(tokens.clone(), "").tokens;
         let is_word =
             |token: &Token| token.text.starts_with(|first: char| first.is_alphabetic() || first == '_');

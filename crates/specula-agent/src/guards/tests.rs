@@ -11,6 +11,7 @@ impl Pool {
         self.free.lock().unwrap().pop()
     }
     fn is_sane(&self) -> bool { self.size > 0 }
+    fn wipe(&self) { self.free.lock().unwrap().clear() }
 }
 // end
 ";
@@ -80,6 +81,9 @@ fn source_may_gain_annotations_and_nothing_else() {
         ),
         (invariant("let mut all = self.free.lock().unwrap().clone(); all.sort(); all.is_empty()"), "taken"),
         (invariant("let mut all = self.free.lock().unwrap(); all.clear(); true"), "illegal-state"),
+        (invariant("self.inner.wipe(); true"), "illegal-state"),
+        (driver("d.shared(Pool::new()).wipe();"), "illegal-state"),
+        (driver("d.shared(Pool::new()).take(&Clock);"), "taken"),
         (invariant("self.take(&Clock).is_some()"), "illegal-state"),
         (driver("let pool = d.shared(Pool::new()); d.invariant(\"sized\", move || pool.size > 0);"), "taken"),
         (driver("let mut pool = Pool::new(); pool.size = 9;"), "illegal-state"),

@@ -53,7 +53,7 @@ impl Run<'_> {
                 self.record.progress = before;
                 match objection {
                     Objection::Refusal(problems) => Err(problems),
-                    Objection::Trouble(problem) => return Err(problem.into()),
+                    Objection::Trouble(problem) => return Err(vec![*problem]),
                 }
             }
         };

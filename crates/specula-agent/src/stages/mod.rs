@@ -111,7 +111,7 @@ pub(crate) enum Objection {
     /// What the agent must mend. It costs a round.
     Refusal(Vec<Problem>),
     /// We could not judge.
-    Trouble(Problem),
+    Trouble(Box<Problem>),
 }
 
 impl From<Vec<Problem>> for Objection {
@@ -122,7 +122,7 @@ impl From<Vec<Problem>> for Objection {
 
 impl From<Problem> for Objection {
     fn from(problem: Problem) -> Objection {
-        Objection::Trouble(problem)
+        Objection::Trouble(Box::new(problem))
     }
 }
 

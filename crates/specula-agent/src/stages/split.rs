@@ -184,7 +184,7 @@ pub(super) fn next(run: &mut Run<'_>) -> Fallible<Option<Task>> {
         )));
     }
     let refusal = match split.holes.is_empty().then(|| merge_all(run, &split)) {
-        Some(Err(Objection::Trouble(problem))) => return Err(problem.into()),
+        Some(Err(Objection::Trouble(problem))) => return Err(vec![*problem]),
         Some(Err(Objection::Refusal(problems))) => Some(problems),
         Some(Ok(())) => None,
         None => {
