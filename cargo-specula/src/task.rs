@@ -72,11 +72,15 @@ impl Command {
                         printable(&format!("{text}\n{}\n\n", round.in_brief()))
                             + &in_words(&run, &state, false)?
                     }
-                    Some(Round::Accepted) => format!("accepted\n\n{}", in_words(&run, &state, false)?),
+                    Some(Round::Accepted { standing }) => {
+                        let lines: String =
+                            standing.iter().map(|line| printable(&format!("  {line}\n"))).collect();
+                        format!("accepted\n{lines}\n{}", in_words(&run, &state, false)?)
+                    }
                     None => format!("nothing was judged\n\n{}", in_words(&run, &state, false)?),
                 };
                 emit(args.format, words.trim_start(), &json!({ "submitted": round, "next": state }));
-                Ok(exit_code(&state, matches!(round, Some(Round::Accepted))))
+                Ok(exit_code(&state, matches!(round, Some(Round::Accepted { .. }))))
             }
         })
     }

@@ -9,4 +9,5 @@ mod modelling;
 #[path = "../check/project.rs"]
 mod project;
 mod scripted;
+mod stored;
 mod whole;

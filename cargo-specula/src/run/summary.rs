@@ -86,6 +86,7 @@ fn sections(outcome: &Outcome) -> Vec<(&'static str, String)> {
         ("bugs", bullets(outcome.bugs.iter().map(bug))),
         ("the reviewer's claims", bullets(outcome.claims.iter().map(claim))),
         ("left open", bullets(outcome.open.iter().cloned())),
+        ("suspects", bullets(outcome.suspects.iter().cloned())),
         ("remarks", bullets(outcome.remarks.iter().cloned())),
         ("review", outcome.review.clone().unwrap_or_default()),
         ("tasks", bullets(tasks)),
@@ -114,7 +115,9 @@ fn bug(bug: &Bug) -> String {
     lines.extend(bug.masked_by.iter().map(|mask| format!("masked by: {mask}")));
     lines.extend(cited(&bug.evidence));
     lines.extend(bug.review.iter().map(|review| format!("reviewer: {}", review.reason)));
-    lines.extend(bug.command.iter().map(|command| format!("with the patch, this fails: {command}")));
+    lines.extend(
+        bug.command.iter().map(|command| format!("its failing test, which the patch adds: {command}")),
+    );
     lines.join("\n")
 }
 
@@ -134,18 +137,23 @@ fn weakening(weakening: &Weakening) -> String {
     lines.join("\n")
 }
 
+/// A column with nothing in it, as all that counts an agent's work in hand-off mode, is left out.
 fn spend(outcome: &Outcome) -> String {
-    let row = |[stage, rest @ ..]: [String; 6]| {
-        rest.iter().fold(format!("{stage:<10}"), |row, cell| format!("{row}{cell:>10}")) + "\n"
-    };
-    let figures = |name: String, it: &StageSpend| {
-        let tokens = Some(it.spend.tokens()).filter(|tokens| *tokens > 0).map(|tokens| tokens.to_string());
-        let [tokens, usd] =
-            [tokens, it.spend.usd.map(|usd| format!("{usd:.2}"))].map(|it| it.unwrap_or("-".to_owned()));
+    let cells = |it: &StageSpend| {
+        let count = |count: u64| (count > 0).then(|| count.to_string());
         let time = format!("{}:{:02}", it.milliseconds / 60_000, it.milliseconds / 1000 % 60);
-        row([name, it.calls.to_string(), it.rounds.to_string(), tokens, usd, time])
+        let usd = it.spend.usd.map(|usd| format!("{usd:.2}"));
+        [count(it.calls.into()), count(it.rounds.into()), count(it.spend.tokens()), usd, Some(time)]
     };
-    let stages: String = outcome.spend.iter().map(|(stage, it)| figures(stage.to_string(), it)).collect();
-    let heading = row(["stage", "calls", "rounds", "tokens", "dollars", "minutes"].map(str::to_owned));
-    heading + &stages + &figures("total".to_owned(), &outcome.total)
+    let total = cells(&outcome.total);
+    let row = |name: &str, cells: &[Option<String>]| {
+        let shown = cells.iter().zip(&total).filter(|(_, total)| total.is_some());
+        let shown: String =
+            shown.map(|(cell, _)| format!("{:>10}", cell.as_deref().unwrap_or("-"))).collect();
+        format!("{name:<10}{shown}\n")
+    };
+    let stages: String =
+        outcome.spend.iter().map(|(stage, it)| row(&stage.to_string(), &cells(it))).collect();
+    let heading = ["calls", "rounds", "tokens", "dollars", "minutes"].map(|word| Some(word.to_owned()));
+    row("stage", &heading) + &stages + &row("total", &total)
 }

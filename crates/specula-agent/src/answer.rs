@@ -23,6 +23,8 @@ pub(crate) struct Answer {
     pub(crate) masked_by: Option<String>,
     /// The finding that shows a suspect to be real.
     pub(crate) finding: Option<String>,
+    /// The suspects that the finding under decision shows to be real.
+    pub(crate) settles: Vec<String>,
     pub(crate) summary: Option<String>,
     pub(crate) invariants: Vec<Invariant>,
     pub(crate) scenarios: Vec<Scenario>,

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use specula_check::report::Problem;
 
+use crate::guards::Scope;
 use crate::run::Run;
 use crate::{desk, files};
 
@@ -33,6 +34,7 @@ guides! {
     REVIEW "review" "Try to break the result of a run, and rate its findings"
 }
 
+const EDITING: &str = include_str!("../prompts/editing.md");
 const RULES: &str = include_str!("../prompts/rules.md");
 const PIPELINE: Guide = Guide {
     name: "run",
@@ -78,6 +80,7 @@ pub(crate) fn briefing(run: &Run<'_>) -> String {
     parts.extend(run.guidance.iter().map(|text| format!("## Guidance from the user\n\n{text}")));
     parts.push(format!("## This task\n\n{}", task.facts));
     parts.extend(task.job.guides().iter().map(|guide| guide.text.to_owned()));
+    parts.extend((task.job.scope() == Scope::Checks).then(|| EDITING.to_owned()));
     parts.push(RULES.to_owned());
     parts
         .extend(task.refusal.iter().map(|text| format!("## Why the last answer was not accepted\n\n{text}")));
@@ -87,7 +90,7 @@ pub(crate) fn briefing(run: &Run<'_>) -> String {
 pub(crate) fn task(run: &Run<'_>, is_handed_off: bool) -> String {
     let ending = match is_handed_off {
         true => {
-            "run `cargo specula task submit` in the copy. It reruns the check, which can take minutes, and says \
+            "run `cargo specula task submit`, in the copy or in the project. It reruns the check, which can take minutes, and says \
                  whether the answer is accepted. This text is also in .specula/task.md."
         }
         false => {
@@ -120,11 +123,16 @@ pub(crate) fn sources(run: &Run<'_>) -> String {
         .iter()
         .filter(|(name, _)| is_there(name))
         .map(|(name, what)| format!("- .specula/{name}: {what}\n"));
+    let issues = if is_there("issues.json") {
+        ""
+    } else {
+        "\nThere are no issues or pull requests to read or cite.\n"
+    };
     match lines.collect::<String>() {
         none if none.is_empty() => {
             "There is no git history and there are no issues: cite files.\n".to_owned()
         }
-        lines => format!("Beside the package's files you have, at the top of the copy:\n\n{lines}"),
+        lines => format!("Beside the package's files you have, at the top of the copy:\n\n{lines}{issues}"),
     }
 }
 

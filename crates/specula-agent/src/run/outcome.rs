@@ -26,7 +26,9 @@ pub struct Outcome {
     pub weakenings: Vec<Weakening>,
     /// What a person must settle.
     pub open: Vec<String>,
-    /// What was dropped or refuted.
+    /// What became of the defects that were seen by reading.
+    pub suspects: Vec<String>,
+    /// What was dropped, and what to know of the patch.
     pub remarks: Vec<String>,
     /// The reviewer's summary.
     pub review: Option<String>,
@@ -53,6 +55,8 @@ pub struct Bug {
 }
 
 const PATCH: &str = "changes.patch";
+const LOCAL_RUNTIME: &str = "the patch depends on `specula` by a path, as this command was installed from a checkout. \
+    Before you commit it, name a source that others can reach";
 
 impl Run<'_> {
     pub(super) fn conclude(&mut self, stopped: Option<String>) -> Result<Outcome, Problem> {
@@ -80,6 +84,7 @@ impl Run<'_> {
             (!progress.weakenings.is_empty()).then_some(Verdict::Weak),
             is_open.then_some(Verdict::Incomplete),
         ];
+        let is_local = patch.contains("\n+specula = { path");
         let outcome = Outcome {
             version: files::VERSION,
             run: self.name(),
@@ -91,7 +96,13 @@ impl Run<'_> {
             claims: progress.claims.clone(),
             weakenings: progress.weakenings.clone(),
             open: progress.open.clone(),
-            remarks: progress.remarks.clone(),
+            suspects: progress.suspects.clone(),
+            remarks: progress
+                .remarks
+                .iter()
+                .cloned()
+                .chain(is_local.then(|| LOCAL_RUNTIME.to_owned()))
+                .collect(),
             review: progress.review.as_ref().and_then(|review| review.summary.clone()),
             tasks: progress.log.clone(),
             spend: record.spend.clone(),

@@ -44,6 +44,7 @@ pub(crate) struct Record {
 
 /// The validated output of the stages so far. It is stored at the end of each, and a fork goes on from there.
 #[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Progress {
     pub(crate) edits: Edits,
     /// Of `edits`, from the bench.
@@ -60,7 +61,9 @@ pub(crate) struct Progress {
     pub(crate) review: Option<Answer>,
     pub(crate) claims: Vec<TriedClaim>,
     pub(crate) weakenings: Vec<Weakening>,
-    /// Sentences on what was dropped, refuted or given up.
+    /// Sentences on the suspects that were shown or refuted.
+    pub(crate) suspects: Vec<String>,
+    /// Sentences on what was dropped.
     pub(crate) remarks: Vec<String>,
     /// Sentences on what a person must settle.
     pub(crate) open: Vec<String>,

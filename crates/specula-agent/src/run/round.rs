@@ -1,6 +1,7 @@
 //! One round: an answer is accepted or refused, and a task that brings nothing new is ended.
 
 use serde::Serialize;
+use specula_check::Report;
 use specula_check::report::{Fallible, Problem};
 
 use super::Run;
@@ -13,23 +14,18 @@ use crate::{copies, desk};
 #[derive(Serialize)]
 #[serde(tag = "round", rename_all = "snake_case")]
 pub enum Round {
-    Accepted,
+    /// With what our check of it came to.
+    Accepted { standing: Vec<String> },
     /// The task stays open.
-    Refused {
-        codes: Vec<String>,
-        text: String,
-    },
+    Refused { codes: Vec<String>, text: String },
     /// The task has no further round. `text` is the last refusal, if there was one.
-    Ended {
-        why: String,
-        text: String,
-    },
+    Ended { why: String, text: String },
 }
 
 impl Round {
     pub fn in_brief(&self) -> String {
         match self {
-            Round::Accepted => "accepted".to_owned(),
+            Round::Accepted { .. } => "accepted".to_owned(),
             Round::Refused { codes, .. } => format!("not accepted: {}", codes.join(", ")),
             Round::Ended { why, .. } => format!("the task is ended: {why}"),
         }
@@ -43,9 +39,8 @@ enum Judgement {
 
 impl Run<'_> {
     pub(super) fn judge(&mut self) -> Fallible<Round> {
-        let Some(job) = self.record.task.as_ref().map(|task| task.job.clone()) else {
-            return Err(Problem::error("run", "no task is open").into());
-        };
+        let no_task = || Vec::from(Problem::error("run", "no task is open"));
+        let Some(job) = self.record.task.as_ref().map(|task| task.job.clone()) else { return Err(no_task()) };
         let before = self.record.progress.clone();
         let judgement = match self.examine(&job) {
             Ok(judgement) => Ok(judgement),
@@ -59,12 +54,12 @@ impl Run<'_> {
         };
         self.record.charge_time();
         self.record.account().rounds += 1;
-        let Some(mut task) = self.record.task.take() else { return Ok(Round::Accepted) };
+        let Some(mut task) = self.record.task.take() else { return Err(no_task()) };
         (task.rounds, task.is_answered) = (task.rounds + 1, false);
         let round = match judgement {
             Ok(Judgement::Accepted) => {
                 self.log(&task, None);
-                Round::Accepted
+                Round::Accepted { standing: standing(&self.record.progress.checked.report) }
             }
             Ok(Judgement::GaveUp(why)) => self.end(task, format!("the agent gave up: {why}"), true)?,
             Err(problems) => self.refuse(task, &problems)?,
@@ -145,6 +140,34 @@ impl Run<'_> {
         let (stage, title, digest) = (task.job.stage(), task.title.clone(), task.digest());
         self.record.progress.log.push(Closed { stage, title, rounds: task.rounds, failure, digest });
     }
+}
+
+fn standing(report: &Report) -> Vec<String> {
+    let mut lines = Vec::new();
+    for model in &report.models {
+        let invariants: Vec<_> = model.invariants.iter().map(|it| it.name.as_str()).collect();
+        lines.push(format!(
+            "model {}: {} states; checks {}",
+            model.name,
+            model.distinct_states,
+            invariants.join(", ")
+        ));
+        for scenario in &model.scenarios {
+            let met =
+                scenario.expectations.iter().filter(|it| it.is_met).map(|it| format!("; meets {}", it.name));
+            lines.push(format!(
+                "scenario {}: {} states{}",
+                scenario.name,
+                scenario.distinct_states,
+                met.collect::<String>()
+            ));
+        }
+    }
+    lines
+        .extend(report.findings.iter().map(|it| format!("{:?} finding ", it.status).to_lowercase() + &it.id));
+    let problems = report.problems.iter().filter(|problem| problem.code != "nothing-marked");
+    lines.extend(problems.map(|problem| format!("still open: {}", problem.message)));
+    lines
 }
 
 /// A problem without its places, which any edit moves.

@@ -2,8 +2,9 @@
 
 use specula_check::report::{Finding, Problem, Verdict};
 
+use super::reproduce::{confirm_suspect, open_suspects};
 use super::trial::{Tolerated, Trial, as_problem, finding_key};
-use super::{Job, Judged, Submission, is_open, refuse, shown_finding, with_archive};
+use super::{Job, Judged, Submission, is_open, listed, refuse, shown_finding, with_archive};
 use crate::answer::{Decision, invalid, is_blank, none_of};
 use crate::guards::ratchet::steps;
 use crate::run::Run;
@@ -19,16 +20,27 @@ pub(super) fn next(run: &Run<'_>) -> Option<Task> {
         is_due && is_open(run, &finding_key(finding))
     })?;
     let situation = match finding.doubt {
+        None if finding.consequence.is_none() => {
+            "The real code was driven into this violation, and no caller was seen to suffer from it. The verdict is \
+                 `code`, `invariant`, `driver`, `masked` or `person`."
+        }
         None => {
-            "The real code was driven into this violation, so the model is not to blame. The verdict is `code`, \
-                 `invariant`, `driver` or `person`."
+            "The real code was driven into this violation, and a caller suffers from it, so the model is not to blame and \
+                 nothing masks it. The verdict is `code`, `invariant`, `driver` or `person`."
         }
         Some(_) => {
             "The model has this violation, and replay could not bring it about on the code; the notes say where \
                     the two part. The verdict is `model`, `driver`, `invariant` or `person`."
         }
     };
-    let facts = format!("{situation}\n\n{}", shown_finding(run, finding));
+    let mut facts = format!("{situation}\n\n{}", shown_finding(run, finding));
+    let suspects = listed(open_suspects(run).map(|it| format!("`{}`: {}", it.name, it.statement)));
+    if finding.doubt.is_none() && !suspects.is_empty() {
+        facts += &format!(
+            "\nWith the verdict `code`, add `settles = [\"name\"]` for each of these suspects that is this very \
+             defect. The others get tasks of their own.\n\n{suspects}"
+        );
+    }
     let title = format!("decide on `{}`", finding.id);
     Some(Task::new(Job::Decide(Box::new(finding.clone())), title, facts, vec![finding_key(finding)]))
 }
@@ -51,6 +63,13 @@ pub(super) fn accept(
         return refuse(invalid(
             "`masked_by` is missing",
             "name the mechanism that hides the harm, and cite it",
+        ));
+    }
+    let is_settled = |name: &&String| decision == Code && open_suspects(run).any(|it| it.name == **name);
+    if let Some(name) = answer.settles.iter().find(|name| !is_settled(name)) {
+        return refuse(invalid(
+            format!("`{name}` cannot be settled"),
+            "`settles` goes with `code`, and takes the suspects that the task lists",
         ));
     }
     if decision != Person || !answer.evidence.is_empty() {
@@ -82,6 +101,7 @@ pub(super) fn accept(
         _ => {}
     }
     trial.keep(run);
+    answer.settles.iter().for_each(|name| confirm_suspect(run, name, id));
     let progress = &mut run.record.progress;
     let reason = answer.reason.as_deref().unwrap_or_default();
     match decision {

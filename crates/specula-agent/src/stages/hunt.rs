@@ -1,5 +1,6 @@
 //! Stage 5: each scenario of the analysis becomes a search of its own.
 
+use specula_check::Subject;
 use specula_check::report::Problem;
 use specula_trace::same_name;
 
@@ -17,14 +18,34 @@ fn scenarios<'r>(run: &'r Run<'_>) -> &'r [Scenario] {
     run.record.progress.analysis.as_ref().map_or(&[], |analysis| &analysis.scenarios)
 }
 
+/// By model: its variables.
+fn variables(run: &Run<'_>) -> Vec<(String, String)> {
+    let all = run.bench.read(&run.record.progress.edits, |package, index| {
+        let mut all = Vec::new();
+        for subject in Subject::discover(package, index)? {
+            if subject.written().is_some() {
+                let loaded = subject.load(package, index)?;
+                all.extend(loaded.map(|it| (subject.name.clone(), it.model.variables().join(", "))));
+                continue;
+            }
+            for model in subject.derive_all(package, index)? {
+                let declared = model.module.lines().find_map(|line| line.strip_prefix("VARIABLES "));
+                all.extend(declared.map(|names| (model.label.clone(), names.to_owned())));
+            }
+        }
+        Ok(all)
+    });
+    // The check has reported what keeps a model from being read.
+    all.unwrap_or_default()
+}
+
 fn entry(scenario: &Scenario) -> String {
     let keys =
         serde_json::json!({ "statement": scenario.statement, "evidence": unplaced(&scenario.evidence) });
     format!(
-        "[scenarios.{}]\n# The analysis names the actions {:?} and the variables {:?}.\n{}\n",
+        "[scenarios.{}]\n# It is about the functions {:?}.\n{}\n",
         scenario.name,
         scenario.actions,
-        scenario.variables,
         toml_edit::ser::to_string(&keys).unwrap_or_default()
     )
 }
@@ -34,11 +55,14 @@ pub(super) fn next(run: &Run<'_>) -> Option<Task> {
     if scenarios(run).is_empty() || report.models.is_empty() || !is_open(run, KEY) {
         return None;
     }
+    let variables = variables(run);
     let models = report.models.iter().map(|model| {
         let actions: Vec<_> = model.actions.iter().map(|action| action.name.as_str()).collect();
         let bounds = if model.bounds.is_empty() { "none".to_owned() } else { model.bounds.join("; ") };
+        let own = variables.iter().filter(|(name, _)| *name == model.name);
+        let own: String = own.map(|(_, names)| format!(" Variables: {names}.")).collect();
         format!(
-            "`{}`: {} states. Actions: {}. Bounds: {bounds}.",
+            "`{}`: {} states. Actions: {}.{own} Bounds: {bounds}.",
             model.name,
             model.distinct_states,
             actions.join(", ")

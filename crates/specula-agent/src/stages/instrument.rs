@@ -85,7 +85,7 @@ fn of_analysis(analysis: &Answer) -> String {
     format!(
         "The analysis says: {}\n\nAnnotate the code, write a driver, and write each of these invariants in Rust, under \
          this very name:\n\n{}\n{risks}Put these entries into `specula/<type>/model.toml`, where `<type>` is the \
-         outermost marked type of the invariant, in snake_case. The dependency on `specula` is already in \
+         outermost marked type of the invariant, in snake_case. They need no `kind`, which follows from the Rust. The dependency on `specula` is already in \
          Cargo.toml.\n\n{}",
         analysis.summary.as_deref().unwrap_or_default().trim(),
         listed(invariants),

@@ -18,10 +18,20 @@ pub(super) fn next(run: &Run<'_>) -> Option<Task> {
             && ![NO_PANIC, NO_DEADLOCK].contains(&&*finding.property)
             && progress.decisions.get(&finding.id).is_some_and(|it| it.verdict == Some(Decision::Code))
     };
-    let mut suspects = progress.analysis.iter().flat_map(|analysis| &analysis.suspects);
     (findings().find(|it| it.verdict() == Verdict::Incomplete).map(|it| reach(run, it)))
         .or_else(|| findings().find(is_silent).map(|it| consequence(run, it)))
-        .or_else(|| suspects.find(|it| is_open(run, &suspect_key(&it.name))).map(|it| suspect(run, it)))
+        .or_else(|| open_suspects(run).next().map(|it| suspect(run, it)))
+}
+
+pub(super) fn open_suspects<'r>(run: &'r Run<'_>) -> impl Iterator<Item = &'r Suspect> {
+    let all = run.record.progress.analysis.iter().flat_map(|analysis| &analysis.suspects);
+    all.filter(|suspect| is_open(run, &suspect_key(&suspect.name)))
+}
+
+/// The finding with this id is reproduced.
+pub(super) fn confirm_suspect(run: &mut Run<'_>, name: &str, id: &str) {
+    run.record.progress.suspects.push(format!("`{name}` is the finding `{id}`"));
+    close(run, suspect_key(name));
 }
 
 fn suspect_key(name: &str) -> String {
@@ -123,8 +133,9 @@ pub(super) fn accept_suspect(run: &mut Run<'_>, name: &str, submission: &Submiss
     let shown_by =
         answer.finding.as_ref().and_then(|id| trial.checked.finding(id)).filter(|it| it.doubt.is_none());
     let reason = answer.reason.as_deref().unwrap_or_default();
-    let sentence = match (decision, shown_by) {
-        (Decision::Code, Some(finding)) => format!("the suspect `{name}` is the finding `{}`", finding.id),
+    let progress = &mut run.record.progress;
+    match (decision, shown_by) {
+        (Decision::Code, Some(finding)) => confirm_suspect(run, name, &finding.id),
         (Decision::Code, None) => {
             let problem = Problem::error(
                 "unconfirmed",
@@ -134,12 +145,10 @@ pub(super) fn accept_suspect(run: &mut Run<'_>, name: &str, submission: &Submiss
                 "give the id of a reproduced finding; without one, the verdict is `refuted` or `person`";
             return refuse(problem.note(reproduced(&trial.checked.report.findings).trim_end()).help(help));
         }
-        (Decision::Refuted, _) => format!("the suspect `{name}` is refuted: {reason}"),
-        _ => format!("the suspect `{name}` is unconfirmed: {reason}"),
-    };
+        (Decision::Refuted, _) => progress.suspects.push(format!("`{name}` is refuted: {reason}")),
+        _ => progress.open.push(format!("the suspect `{name}` is unconfirmed: {reason}")),
+    }
     trial.keep(run);
-    let progress = &mut run.record.progress;
-    if decision == Decision::Person { &mut progress.open } else { &mut progress.remarks }.push(sentence);
     close(run, suspect_key(name));
     Ok(())
 }

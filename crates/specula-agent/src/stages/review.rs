@@ -55,6 +55,10 @@ pub(super) fn next(run: &Run<'_>) -> Option<Task> {
     if bugs(run).next().is_none() {
         facts += "\nNo bug was reproduced, so there is no `[[reviews]]` to write. Ask what the check could have missed.\n";
     }
+    if !progress.suspects.is_empty() {
+        facts +=
+            &format!("\n### What became of the suspects\n\n{}", listed(progress.suspects.iter().cloned()));
+    }
     let weakenings = progress.weakenings.iter().map(|it| format!("{}: {}", it.message, it.reason));
     let known = [&progress.open, &progress.remarks, &progress.checked.report.not_covered];
     let gaps = listed(weakenings.chain(known.into_iter().flatten().cloned()));
