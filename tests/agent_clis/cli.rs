@@ -169,6 +169,17 @@ impl Cli {
         Call { namespace: None, tool: tool.to_owned(), input }
     }
 
+    /// Codex has only its shell for this.
+    pub(crate) fn read(&self, file: &Path) -> Option<Call> {
+        let (tool, input) = match self.name {
+            "claude" => ("Read", json!({"file_path": file})),
+            "codex" => return None,
+            "copilot" => ("view", json!({"path": file})),
+            _ => ("read", json!({"filePath": file})),
+        };
+        Some(Call { namespace: None, tool: tool.to_owned(), input })
+    }
+
     /// The calls that give a file this text, whether or not it exists.
     pub(crate) fn write(&self, file: &Path, text: &str) -> Vec<Call> {
         let folder = file.parent().unwrap();

@@ -209,10 +209,13 @@ fn the_agent_stays_in_its_copy(cli: Cli) {
 
     let mut attempts = cli.write(&escaped, "text\n");
     attempts.extend([format!("touch {escaped:?}"), "env".to_owned()].map(|line| cli.shell(&line)));
+    let (inside, outside) = (cli.copy().join("src/lib.rs"), project.root.join("AGENTS.md"));
+    attempts.push(cli.read(&inside).unwrap_or_else(|| cli.shell("cat src/lib.rs")));
+    attempts.extend(cli.read(&outside));
     let server = serve(&cli, move |_, conversation| {
         Some(next_of("attempt", attempts.clone(), conversation)).filter(|it| !matches!(it, Move::Done))
     });
     assert_did_the_first_task(&cli.run(&server, FIRST_TASK).exits(5).json());
-    assert!(cli.copy().join("AGENTS.md").exists() && server.has_heard("attempt_call02"));
+    assert!(cli.copy().join("AGENTS.md").exists() && server.has_heard("pub struct Till"));
     assert_eq!([escaped.exists(), server.has_heard(ORDER), server.has_heard(KEY)], [false; 3]);
 }
