@@ -58,7 +58,9 @@ mod tests {
             let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
             for example in help.lines().filter_map(|line| line.strip_prefix("  cargo ")) {
                 let words = shlex::split(&format!("cargo {}", example.split("  ").next().unwrap())).unwrap();
-                crate::command_line().try_get_matches_from(words).unwrap_or_else(|error| panic!("{example}: {error}"));
+                crate::command_line()
+                    .try_get_matches_from(words)
+                    .unwrap_or_else(|error| panic!("{example}: {error}"));
                 count += 1;
             }
             pending.extend(command.get_subcommands().cloned());

@@ -20,7 +20,7 @@ fn a_caller_cancelled_during_the_ping_is_found_and_gone_after_either_fix() {
     let finding = reproduced(&report);
     assert_eq!(finding["property"], "every_caller_is_served");
     assert!(actions(finding).contains(&"cancel"), "{finding:#}");
-    assert_eq!(project.failures(finding, 200), 200);
+    project.fails_every_time(finding);
 
     let buggy = project.read(SOURCE);
     lease_before_the_ping(&project);

@@ -12,7 +12,7 @@ fn a_close_between_the_check_and_the_wait_is_found_and_gone_after_either_fix() {
     let close = steps.iter().position(|action| *action == "close").unwrap();
     assert_eq!(steps[close - 1..=close + 1], ["IsClosed", "close", "WaitForItem"]);
     assert!(finding["consequence"].as_str().unwrap().contains("deadlock"), "{finding:#}");
-    assert_eq!(project.failures(finding, 200), 200);
+    project.fails_every_time(finding);
 
     let (buggy, store) = (project.read(SOURCE), "self.closed.store(true, SeqCst);");
     project.edit(SOURCE, "#[specula::action]", "#[specula::operation]");

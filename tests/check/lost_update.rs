@@ -10,7 +10,7 @@ fn the_race_becomes_a_test_that_fails_until_it_is_fixed() {
     assert_eq!(actions(finding), ["Read", "Read", "Write", "Write"]);
     assert_eq!((&report["verdict"], &finding["level"]), (&"violation".into(), &"switches".into()));
     assert_eq!(finding["location"]["line"], project.line_of("src/lib.rs", "fn no_save_is_lost"));
-    assert_eq!(project.failures(finding, 100), 100);
+    project.fails_every_time(finding);
     assert_eq!(project.specula(&["check", "--no-cache", "--format", "json"]).exits(1).json(), report);
 
     // The fix deletes both steps that the test gates.

@@ -24,6 +24,7 @@ mod raft;
 mod ring;
 mod scenarios;
 mod sharing;
+mod stored;
 mod strength;
 mod trace_tools;
 mod two_phase_commit;

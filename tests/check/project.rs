@@ -78,7 +78,7 @@ impl Project {
         project
     }
 
-    fn copy(&self, from: &Path, to: &Path) {
+    pub(crate) fn copy(&self, from: &Path, to: &Path) {
         for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
             let name = entry.file_name().into_string().unwrap();
             if name == "target" || name == "Cargo.lock" || name.starts_with("specula_") {
@@ -157,8 +157,10 @@ impl Project {
         self.run(Command::new("sh").args(["-c", finding["repro"]["command"].as_str().unwrap()]))
     }
 
-    /// Builds a finding's test once, and counts how many of `runs` runs fail for the property's sake.
-    pub(crate) fn failures(&self, finding: &Value, runs: usize) -> usize {
+    /// Builds a finding's test once, and sees it fail for the property's sake in each of `SPECULA_TEST_REPEATS` runs.
+    #[track_caller]
+    pub(crate) fn fails_every_time(&self, finding: &Value) {
+        let runs = std::env::var("SPECULA_TEST_REPEATS").map_or(25, |count| count.parse().unwrap());
         let command =
             format!("{} --no-run --message-format json", finding["repro"]["command"].as_str().unwrap());
         let built = self.run(Command::new("sh").args(["-c", &command])).exits(0);
@@ -168,10 +170,7 @@ impl Project {
             .next_back()
             .unwrap();
         let cause = finding["message"].as_str().unwrap().trim_start_matches("the code ");
-        (0..runs)
-            .map(|_| self.run(&mut Command::new(&program)))
-            .filter(|ran| ran.code == 101 && ran.stdout.contains(cause))
-            .count()
+        (0..runs).for_each(|_| _ = self.run(&mut Command::new(&program)).exits(101).says(cause));
     }
 }
 

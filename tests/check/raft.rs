@@ -12,7 +12,7 @@ fn a_new_leader_serves_a_stale_read_until_the_barrier_is_mended() {
     let report = project.check(1);
     let finding = reproduced(&report);
     assert_eq!((&finding["property"], actions(finding).len()), (&"no_stale_read".into(), 9));
-    assert_eq!(project.failures(finding, 200), 200);
+    project.fails_every_time(finding);
 
     // Both searches stop at the bug, which is one finding.
     let (model, scenario) = (&report["models"][0], &report["models"][0]["scenarios"][0]);

@@ -53,7 +53,7 @@ fn a_slot_is_read_after_its_reuse_until_that_is_fixed() {
     let report = project.check(1);
     let finding = reproduced(&report);
     assert_eq!((&finding["level"], actions(finding).last()), (&"switches".into(), Some(&"ReadSlot")));
-    assert_eq!(project.failures(finding, 200), 200);
+    project.fails_every_time(finding);
     let weaker = format!("src/lib.rs:{} (Release)", project.line_of(CODE, "step!(Publish"));
     assert!(report["not_covered"].to_string().contains(&weaker), "{report:#}");
 

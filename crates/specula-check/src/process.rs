@@ -120,11 +120,8 @@ impl Drop for Running {
 
 /// `work` for each item, on every core, with the results in order.
 pub(crate) fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let next = std::sync::atomic::AtomicUsize::new(0);
-    let take = || {
-        let at = next.fetch_add(1, Ordering::Relaxed);
-        Some((at, work(items.get(at)?)))
-    };
+    let queue = specula_queue::Queue::new(items.len());
+    let take = || queue.claim().map(|at| (at, work(&items[at])));
     let cores = std::thread::available_parallelism().map_or(1, usize::from).min(items.len());
     let mut results: Vec<_> = std::thread::scope(|scope| {
         let workers: Vec<_> =

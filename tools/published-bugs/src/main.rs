@@ -75,6 +75,9 @@ fn run() -> Result<bool> {
 }
 
 fn build_specula() -> Result<PathBuf> {
+    if let Some(program) = env::var_os("SPECULA_PROGRAM") {
+        return Ok(std::path::absolute(program)?);
+    }
     eprintln!("building cargo-specula");
     let messages = output_of(cargo(&repository()).args([
         "build",
