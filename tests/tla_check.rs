@@ -126,3 +126,38 @@ fn ctrl_c_ends_with_what_is_known() {
     assert_eq!((&answer["stopped"], output.status.code()), (&json!("cancelled"), Some(5)));
     assert!(answer["distinct_states"].as_u64().unwrap() >= 3);
 }
+
+/// A level of these states is far more than the 1/256 of `--memory` that the frontier may hold.
+#[test]
+fn a_wide_frontier_goes_to_disk_or_says_why_not() {
+    let folder = TempDir::new().unwrap();
+    let wide = r"---- MODULE Wide ----
+EXTENDS Naturals
+VARIABLES n, load
+Init == n \in 1..4000 /\ load = [i \in 1..100 |-> n]
+Next == n <= 4000 /\ load[100] = n /\ n' = n + 4000 /\ UNCHANGED load
+====";
+    fs::write(folder.path().join("Wide.tla"), wide).unwrap();
+    fs::write(folder.path().join("Wide.cfg"), "INIT Init NEXT Next CHECK_DEADLOCK FALSE").unwrap();
+    let check = |scratch: &str| -> (Value, Option<i32>) {
+        let output = Command::new(env!("CARGO_BIN_EXE_cargo-specula"))
+            .args("specula tla check Wide.tla --format json --memory 200M".split(' '))
+            .envs(["TMPDIR", "TMP"].map(|name| (name, folder.path().join(scratch))))
+            .current_dir(&folder)
+            .output()
+            .unwrap();
+        (serde_json::from_slice(&output.stdout).unwrap(), output.status.code())
+    };
+    let (answer, code) = check("");
+    assert_eq!((&answer["distinct_states"], code), (&json!(8000), Some(0)));
+    assert!((1e-12..1e-10).contains(&answer["collision_chance"].as_f64().unwrap()), "{answer}");
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 2, "nothing is left behind");
+
+    let (answer, code) = check("missing");
+    assert_eq!(
+        (&answer["result"], &answer["stopped"], code),
+        (&json!("incomplete"), &json!("disk"), Some(5))
+    );
+    let message = answer["message"].as_str().unwrap();
+    assert!(message.contains("could not be written to") && message.contains("missing"), "{message}");
+}

@@ -55,6 +55,7 @@ pub(super) fn outcome(model: &Model, options: &CheckOptions, outcome: &Outcome) 
     let stopped = outcome.stopped.map(|stop| match stop {
         Stop::Cancelled => "cancelled",
         Stop::Time => "time",
+        Stop::Memory if outcome.disk_failure.is_some() => "disk",
         Stop::Memory => "memory",
         Stop::Exit => "exit",
     });
@@ -63,6 +64,7 @@ pub(super) fn outcome(model: &Model, options: &CheckOptions, outcome: &Outcome) 
         "distinct_states": outcome.distinct_states,
         "generated_states": outcome.generated_states,
         "depth": outcome.depth,
+        "collision_chance": outcome.collision_chance(),
         "cut": {"constraint": outcome.cut.constraint, "depth": outcome.cut.depth, "states": outcome.cut.states},
         "stopped": stopped,
         "violations": violations.collect::<Json>(),
@@ -75,7 +77,7 @@ pub(super) fn outcome(model: &Model, options: &CheckOptions, outcome: &Outcome) 
             (Some(report::diagnostic(violation).one_line(sources)), violation.behavior.as_ref())
         }
         (None, Some(failure)) => (error.map(|error| error.one_line(sources)), failure.behavior.as_ref()),
-        (None, None) => (outcome.stopped.map(|stop| report::reason(stop).to_owned()), None),
+        (None, None) => (report::reason(outcome).map(str::to_owned), None),
     };
     if let Some(message) = message {
         answer["message"] = message.into();

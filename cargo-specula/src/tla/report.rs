@@ -52,13 +52,14 @@ pub(super) fn diagnostic(violation: &Violation) -> Diagnostic {
     diagnostic
 }
 
-pub(super) fn reason(stop: Stop) -> &'static str {
-    match stop {
+/// Why the run ended early, if it did.
+pub(super) fn reason(outcome: &Outcome) -> Option<&str> {
+    Some(match outcome.stopped? {
         Stop::Cancelled => "the run was interrupted",
         Stop::Time => "the time limit was reached",
-        Stop::Memory => "the memory limit was reached",
+        Stop::Memory => outcome.disk_failure.as_deref().unwrap_or("the memory limit was reached"),
         Stop::Exit => "the model ended the run with TLCSet(\"exit\", TRUE)",
-    }
+    })
 }
 
 /// With thousands separated.
@@ -172,8 +173,8 @@ pub(super) fn not_covered(model: &Model, options: &CheckOptions, outcome: &Outco
     let config = model.config();
     let mut gaps: Vec<String> = Vec::new();
     let mut gap = |applies: bool, text: &str| gaps.extend(applies.then(|| text.to_owned()));
-    if let Some(stop) = outcome.stopped {
-        gap(true, &format!("the rest of the states, because {}", reason(stop)));
+    if let Some(reason) = reason(outcome) {
+        gap(true, &format!("the rest of the states, because {reason}"));
     }
     if outcome.failure.is_some() || (!outcome.violations.is_empty() && !options.keep_going) {
         gap(outcome.distinct_states > 0, "the states after the first problem");

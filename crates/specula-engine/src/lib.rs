@@ -3,6 +3,7 @@
 //! Build a [`Model`] from a loaded specification, then [`check`] it or step through it.
 
 mod behavior;
+mod cache;
 mod compile;
 pub mod debug;
 mod error;
@@ -14,6 +15,7 @@ pub mod native;
 mod run;
 pub mod scenario;
 mod search;
+mod stack;
 pub mod strength;
 pub mod value;
 
@@ -28,9 +30,4 @@ pub use search::{
 pub use value::{Value, View};
 
 use error::Located;
-
-/// Runs `work` on a fresh stack segment if the current one is nearly used up.
-#[inline(always)]
-fn with_stack<T>(work: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(512 << 10, 16 << 20, work)
-}
+use stack::with_stack;

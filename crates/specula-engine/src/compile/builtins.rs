@@ -48,7 +48,7 @@ pub(crate) fn find(module: &str, name: &str) -> Option<Builtin> {
         ("Sequences", "SelectSeq") => Builtin::Native(&SELECT_SEQ),
         ("FiniteSets", "Cardinality") => Builtin::Unary(op::cardinality),
         ("FiniteSets", "IsFiniteSet") => Builtin::Unary(|set| set.is_finite().map(Value::bool)),
-        ("TLC", ":>") => binary(|key, value| Ok(Value::function([(key.clone(), value.clone())]))),
+        ("TLC", ":>") => binary(Value::singleton),
         ("TLC", "@@") => binary(Value::merge),
         ("TLC", "Assert") => Builtin::Special(Special::Assert),
         ("TLC", "TLCGet") => Builtin::Special(Special::Get { next: false }),

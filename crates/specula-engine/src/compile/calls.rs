@@ -202,7 +202,7 @@ impl<'s> Compiler<'s> {
         }
         let args = self.values(args, env, mode);
         let index = self.value_procedure(id, env, seen);
-        Expr::with_facts(Op::Call(index, args), span, self.procedures[index].facts)
+        Expr::call(&self.procedures, index, args, span)
     }
 
     fn passes_values(&self, id: DefId, args: &[tree::Expr], env: &Env<'s>) -> bool {
@@ -239,7 +239,7 @@ impl<'s> Compiler<'s> {
         }
         let index = self.value_procedure(id, &Env::default(), mode);
         let facts = self.procedures[index].facts;
-        let call = Expr::with_facts(Op::Call(index, Vec::new()), span, facts);
+        let call = Expr::call(&self.procedures, index, Vec::new(), span);
         let lowered = match &self.procedures[index].body {
             Some(Routine::Value(body)) if body.is_lookup() => body.clone(),
             None => return call,
@@ -287,6 +287,7 @@ impl<'s> Compiler<'s> {
             own: Vec::new(),
             memo: None,
             facts,
+            is_recursive: def.recursive,
             body: None,
         });
         let undefined = || Expr::fail(Error::unsupported("this operator has no definition here"), def.span);
@@ -344,7 +345,7 @@ impl<'s> Compiler<'s> {
                 let param = this.slot();
                 (vec![param], Routine::Value(this.point(param, bounds, body, home, seen)))
             });
-            return Expr::with_facts(Op::Call(index, vec![argument]), span, self.procedures[index].facts);
+            return Expr::call(&self.procedures, index, vec![argument], span);
         }
         Expr::new(
             Op::Binary(Binary::Apply, self.value(function, env, mode), self.value(argument, env, mode)),

@@ -9,6 +9,7 @@ use std::sync::{Arc, OnceLock};
 
 use specula_tla::Span;
 
+use super::reads::{self, Reads};
 use crate::native::Native;
 use crate::run::Code;
 use crate::value::{Name, Shape};
@@ -58,6 +59,9 @@ pub(crate) struct Node {
     pub op: Op,
     pub span: Span,
     pub facts: Facts,
+    pub reads: Reads,
+    /// A guess at the work of evaluating it, where a look-up is 1.
+    pub cost: u32,
 }
 
 impl std::ops::Deref for Expr {
@@ -134,6 +138,8 @@ pub(crate) enum Lifetime {
 #[derive(Clone, Copy)]
 pub(crate) enum Binary {
     Equal,
+    /// Whether a part of a subscript has kept its value.
+    Same,
     In,
     SubsetEq,
     Less,
@@ -189,6 +195,13 @@ pub(crate) enum Pattern {
 }
 
 impl Pattern {
+    pub(crate) fn binds(&self, slot: Slot) -> bool {
+        match self {
+            Self::One(own) => *own == slot,
+            Self::Tuple(parts) => parts.iter().any(|part| part.binds(slot)),
+        }
+    }
+
     pub(crate) fn first(&self) -> Slot {
         match self {
             Self::One(slot) => *slot,
@@ -266,6 +279,7 @@ pub(crate) struct Procedure {
     /// Where a function definition remembers its results.
     pub memo: Option<(Slot, Lifetime)>,
     pub facts: Facts,
+    pub is_recursive: bool,
     /// `None` while it is being lowered.
     pub body: Option<Routine>,
 }
@@ -279,6 +293,36 @@ fn all<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> Facts {
     exprs.into_iter().fold(Facts::CONSTANT, |facts, expr| facts.and(expr.facts))
 }
 
+/// Beyond this a guess at the cost is of no use.
+const MAX_COST: u32 = 64;
+
+fn total_cost<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> u32 {
+    exprs.into_iter().fold(0, |total, expr| (total + expr.cost).min(MAX_COST))
+}
+
+fn cost_of(op: &Op) -> u32 {
+    const BUILDING: u32 = 12;
+    match op {
+        Op::Const(_) | Op::Fail(_) | Op::Local(_) | Op::Var(_) | Op::Shared(..) | Op::Thunk(_) => 1,
+        Op::Let(_, a) | Op::Not(a) | Op::Field(a, _) | Op::Domain(a) | Op::Unary(_, a) => 1 + a.cost,
+        Op::And(parts) if parts.iter().all(|part| matches!(part.op, Op::Binary(Binary::Same, ..))) => 3,
+        Op::And(parts) | Op::Or(parts) => total_cost(parts).div_ceil(2) + 1,
+        Op::If(condition, a, b) => condition.cost + a.cost.max(b.cost),
+        // A whole variable is tested against its type.
+        Op::Binary(Binary::In, a, _) if matches!(a.op, Op::Var(_)) => 4 * BUILDING,
+        Op::Binary(Binary::SubsetEq | Binary::Other(_), a, b) => BUILDING + total_cost([a, b]),
+        Op::Binary(_, a, b) => 1 + total_cost([a, b]),
+        Op::Bind(_, binder, body) => BUILDING + binder.set.cost + 3 * body.cost,
+        Op::Set(parts) | Op::Tuple(parts) | Op::Record(_, parts) => BUILDING / 2 + total_cost(parts),
+        Op::Except(function, update) => {
+            BUILDING * update.path.len().min(4) as u32 + total_cost([function, &update.value])
+        }
+        Op::Native(_, arguments) => BUILDING + total_cost(arguments.iter().map(|argument| &argument.body)),
+        Op::Call(_, args) | Op::Special(_, args) => total_cost(args),
+        Op::Image { .. } | Op::Satisfiable(..) => MAX_COST,
+    }
+}
+
 impl Expr {
     pub(crate) fn new(op: Op, span: Span) -> Self {
         Self::with_facts(op, span, Facts::CONSTANT)
@@ -286,6 +330,21 @@ impl Expr {
 
     /// `extra` covers what the operands do not show, such as the body of a called procedure.
     pub(crate) fn with_facts(op: Op, span: Span, extra: Facts) -> Self {
+        let (reads, cost) = (reads::of(&op), cost_of(&op));
+        Self::assemble(op, span, extra, reads, cost)
+    }
+
+    pub(crate) fn call(procedures: &[Procedure], index: usize, args: Vec<Expr>, span: Span) -> Self {
+        let procedure = &procedures[index];
+        let body = match &procedure.body {
+            Some(Routine::Value(body)) if !procedure.is_recursive => body.cost,
+            _ => MAX_COST,
+        };
+        let (reads, cost) = (reads::of_call(procedure, index, &args), 4 + body + total_cost(&args));
+        Self::assemble(Op::Call(index, args), span, procedure.facts, reads, cost)
+    }
+
+    fn assemble(op: Op, span: Span, extra: Facts, reads: Reads, cost: u32) -> Self {
         let facts = extra.and(match &op {
             Op::Const(_) | Op::Fail(_) | Op::Var(_) | Op::Shared(..) | Op::Satisfiable(..) => Facts::CONSTANT,
             Op::Local(slot) => Facts { free: *slot, ..Facts::CONSTANT },
@@ -312,7 +371,8 @@ impl Expr {
                 facts.and(argument.body.facts.binding(argument.params.first().copied().unwrap_or(Slot::MAX)))
             }),
         });
-        Self(Rc::new(Node { op, span, facts }))
+        let cost = if facts.is_constant() { 1 } else { cost.min(MAX_COST) };
+        Self(Rc::new(Node { op, span, facts, reads, cost }))
     }
 
     pub(crate) fn constant(value: impl Into<Value>, span: Span) -> Self {
@@ -326,6 +386,15 @@ impl Expr {
     pub(crate) fn negated(self) -> Self {
         let span = self.span;
         Self::new(Op::Not(self), span)
+    }
+
+    /// Whether it is a look-up, or a part of one.
+    pub(crate) fn is_path(&self) -> bool {
+        match &self.op {
+            Op::Field(record, _) => record.is_path(),
+            Op::Binary(Binary::Apply, function, key) => function.is_path() && key.is_path(),
+            _ => self.is_lookup(),
+        }
     }
 
     /// Whether it is only a look-up, so that repeating it is as cheap as remembering it.

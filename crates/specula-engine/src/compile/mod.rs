@@ -5,6 +5,7 @@ mod builtins;
 mod calls;
 mod env;
 pub(crate) mod ir;
+pub(crate) mod reads;
 mod temporal;
 pub(crate) mod traits;
 mod values;
@@ -22,7 +23,7 @@ pub(crate) use temporal::{Atoms, Formula};
 use crate::run::{Emitter, Machine, Program, Setting};
 use crate::{Error, Result, Value};
 use env::{Env, Meaning, Scope};
-use ir::{Expr, Facts, Op, Procedure, Slot, Variable};
+use ir::{Expr, Facts, Op, Procedure, Routine, Slot, Variable};
 use traits::Traits;
 
 /// What all code of one model is compiled from.
@@ -85,6 +86,8 @@ pub(crate) struct Compiler<'s> {
     pub sites: Vec<SiteInfo>,
     /// Whether the code can observe the order of the search, through registers or counters.
     pub observes_order: bool,
+    /// For an atom `<<A>>_v`, the atom `ENABLED <<A>>_v`.
+    pub enabling: FxHashMap<usize, usize>,
     pub emitter: Emitter,
 }
 
@@ -103,6 +106,7 @@ impl<'s> Compiler<'s> {
             probes,
             sites: Vec::new(),
             observes_order: false,
+            enabling: FxHashMap::default(),
             emitter: Emitter::new(source.spec.variables.len(), source.setting.tlc_order),
         };
         compiler.new_bank(0, Vec::new());
@@ -116,6 +120,7 @@ impl<'s> Compiler<'s> {
             procedures: self.emitter.procedures(&self.procedures),
             slots: self.slots as usize,
             variables: self.spec.variables.len(),
+            memos: self.emitter.memos,
             setting: self.source.setting.clone(),
         })
     }
@@ -136,6 +141,39 @@ impl<'s> Compiler<'s> {
 
     pub(crate) fn expression(&mut self, expr: &'s tree::Expr) -> Expr {
         self.value(expr, &Env::default(), Mode::STATE)
+    }
+
+    /// The parts of a `VIEW`, as they are in the successor.
+    pub(crate) fn view(&mut self, def: DefId) -> Vec<Expr> {
+        match self.spec[def].expr() {
+            Some(body) => {
+                self.components(body, &Env::default(), Mode::STEP).into_iter().map(|part| part.0).collect()
+            }
+            None => vec![self.definition(def, Mode::SUCCESSOR).0],
+        }
+    }
+
+    /// What a predicate is a conjunction of, looking through definitions without parameters.
+    pub(crate) fn conjuncts_in(&self, expr: &Expr, found: &mut Vec<Expr>) {
+        const MAX_CONJUNCTS: usize = 256;
+        let inner = match &expr.op {
+            _ if found.len() >= MAX_CONJUNCTS || expr.facts.impure || !expr.reads.is_complete() => None,
+            Op::And(parts) => Some(parts.as_slice()),
+            Op::Thunk(thunk) => Some(std::slice::from_ref(&thunk.expr)),
+            Op::Call(index, args) if args.is_empty() => match &self.procedures[*index] {
+                Procedure { body: Some(Routine::Value(body)), is_recursive: false, .. }
+                    if matches!(body.op, Op::And(_)) =>
+                {
+                    Some(std::slice::from_ref(body))
+                }
+                _ => None,
+            },
+            _ => None,
+        };
+        match inner {
+            Some(parts) => crate::with_stack(|| parts.iter().for_each(|part| self.conjuncts_in(part, found))),
+            None => found.push(expr.clone()),
+        }
     }
 
     fn evaluate_now(&mut self, expr: &Expr) -> Result<Value> {

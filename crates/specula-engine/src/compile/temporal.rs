@@ -328,7 +328,13 @@ impl<'s> Compiler<'s> {
                 let enabled =
                     part.close(self.enabled(action, Some(subscript), rebinds, span, env, Mode::STATE));
                 let taken = part.close(self.changing(action, subscript, span, env, Mode::STEP));
+                let is_pure = !enabled.facts.impure;
                 let (disabled, taken) = (self.atom(enabled, atoms).negated(), self.atom(taken, atoms));
+                if let (Formula::Atom { index: enabled, .. }, Formula::Atom { index: taken, .. }) =
+                    (&disabled, &taken)
+                {
+                    self.enabling.extend(is_pure.then_some((*taken, *enabled)));
+                }
                 let excused =
                     if *strong { disabled.always().eventually() } else { disabled.eventually().always() };
                 Formula::Or(vec![excused, taken.eventually().always()])

@@ -25,6 +25,24 @@ pub(crate) fn variable_bit(index: usize) -> u128 {
     1 << (index % 128)
 }
 
+/// The variables, out of `count`, whose bits are set.
+#[inline(always)]
+pub(crate) fn variables_in(bits: u128, count: usize) -> impl Iterator<Item = usize> {
+    let (mut word, mut first) = (bits as u64, 0);
+    std::iter::from_fn(move || {
+        while word == 0 {
+            first += 64;
+            if first >= count {
+                return None;
+            }
+            word = (bits >> (first % 128)) as u64;
+        }
+        let variable = first + word.trailing_zeros() as usize;
+        word &= word - 1;
+        (variable < count).then_some(variable)
+    })
+}
+
 impl Traits {
     pub(crate) fn and(self, other: Self) -> Self {
         Self {

@@ -221,7 +221,7 @@ impl<'s> Compiler<'s> {
     }
 
     pub(super) fn unchanged(&mut self, expr: &'s tree::Expr, env: &Env<'s>, mode: Mode) -> Expr {
-        let same = |(next, current)| Expr::new(Op::Binary(Binary::Other(same), next, current), expr.span);
+        let same = |(next, current)| Expr::new(Op::Binary(Binary::Same, next, current), expr.span);
         Expr::new(Op::And(self.components(expr, env, mode).into_iter().map(same).collect()), expr.span)
     }
 
@@ -243,7 +243,7 @@ impl<'s> Compiler<'s> {
             fields.iter().map(|(name, value)| (Value::string(name), self.value(value, env, mode))).collect();
         fields.sort_by(|a, b| a.0.cmp(&b.0));
         let (keys, values): (Vec<_>, Vec<_>) = fields.into_iter().unzip();
-        Shape::of(&Value::set(keys)).map_or_else(Op::Fail, |shape| Op::Record(shape.interned(), values))
+        Shape::of(&Value::set(keys)).map_or_else(Op::Fail, |shape| Op::Record(shape.pinned(), values))
     }
 
     fn update(&mut self, update: &'s tree::Update, env: &Env<'s>, mode: Mode) -> Update {
@@ -336,15 +336,6 @@ impl<'s> Compiler<'s> {
         scope.around(
             binders.into_iter().rfold(body, |body, binder| Expr::new(Op::Bind(binding, binder, body), span)),
         )
-    }
-}
-
-/// Whether a part of a subscript kept its value. One that changed its type has changed.
-fn same(next: &Value, current: &Value) -> crate::Result<Value> {
-    if next.is_symbolic() || current.is_symbolic() {
-        next.equals(current).map(Value::bool)
-    } else {
-        Ok((next == current).into())
     }
 }
 

@@ -1,5 +1,6 @@
 //! The checker's values to and from those of traces.
 
+use smallvec::SmallVec;
 use specula_trace::Value as Recorded;
 
 use crate::{Value, View};
@@ -41,4 +42,60 @@ pub fn from_recorded(recorded: &Recorded) -> Option<Value> {
         }
         Recorded::Partial(_) | Recorded::Opaque(_) | Recorded::Unknown => return None,
     })
+}
+
+/// [`Recorded::agrees_with`], which is asked only if a quick look does not show that the two are the same.
+pub(super) fn agree(recorded: &Recorded, value: &Value) -> bool {
+    is_plainly(recorded, value) || recorded.agrees_with(&to_recorded(value))
+}
+
+fn is_plainly(recorded: &Recorded, value: &Value) -> bool {
+    let is_entry = |(key, part): &(Recorded, Recorded), at: (&Value, &Value)| {
+        is_plainly(key, at.0) && is_plainly(part, at.1)
+    };
+    match (recorded, value.view()) {
+        (Recorded::Unknown | Recorded::Opaque(_), _) => true,
+        (Recorded::Bool(ours), View::Bool(theirs)) => *ours == theirs,
+        (Recorded::Int(ours), View::Int(theirs)) => *ours == theirs,
+        (Recorded::Str(ours), View::Str(theirs)) | (Recorded::Symbol(ours), View::Model(theirs)) => {
+            ours == theirs
+        }
+        (Recorded::Seq(ours) | Recorded::Tuple(ours), View::Tuple(theirs)) => {
+            ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| is_plainly(a, b))
+        }
+        (Recorded::Set(ours), View::Set(theirs)) => {
+            pair_off(ours, theirs.len(), |ours, at| is_plainly(ours, &theirs[at]))
+        }
+        (Recorded::Record(ours), View::Record(theirs)) => {
+            pair_off(ours, theirs.keys.len(), |(name, part), at| {
+                theirs.keys[at].name().is_some_and(|key| key.as_str() == name)
+                    && is_plainly(part, &theirs.values[at])
+            })
+        }
+        (Recorded::Map(ours), View::Record(theirs) | View::Function(theirs)) => {
+            pair_off(ours, theirs.keys.len(), |ours, at| {
+                is_entry(ours, (&theirs.keys[at], &theirs.values[at]))
+            })
+        }
+        (Recorded::Map(ours), View::Tuple(theirs)) => {
+            pair_off(ours, theirs.len(), |ours, at| is_entry(ours, (&(at + 1).into(), &theirs[at])))
+        }
+        (Recorded::Partial(ours), View::Record(theirs) | View::Function(theirs)) => {
+            ours.iter().all(|ours| theirs.iter().any(|entry| is_entry(ours, entry)))
+        }
+        (Recorded::Partial(ours), View::Tuple(theirs)) => ours
+            .iter()
+            .all(|ours| (1usize..).zip(theirs).any(|(key, part)| is_entry(ours, (&key.into(), part)))),
+        _ => false,
+    }
+}
+
+/// Whether each of `ours` fits one of `count` positions, each taking the first that is still free.
+fn pair_off<T>(ours: &[T], count: usize, fits: impl Fn(&T, usize) -> bool) -> bool {
+    let mut taken: SmallVec<[bool; 32]> = smallvec::smallvec![false; count];
+    ours.len() == count
+        && ours.iter().enumerate().all(|(position, item)| {
+            let free = (position..count).chain(0..position).find(|&at| !taken[at] && fits(item, at));
+            free.map(|at| taken[at] = true).is_some()
+        })
 }

@@ -3,6 +3,7 @@
 use specula_tla::tree::{DefId, Level};
 use specula_trace::{Fields, Value as Recorded};
 
+use super::convert::agree;
 use super::{Matcher, to_recorded};
 use crate::{At, State};
 
@@ -57,7 +58,13 @@ impl Matcher<'_> {
     ) -> impl Iterator<Item = Difference<'a>> {
         recorded.iter().filter_map(|(name, recorded)| {
             let counterpart = self.counterpart(name)?;
-            let expected = self.value_of(counterpart, state);
+            let agrees = match counterpart {
+                Counterpart::Variable(variable) => agree(recorded, &state[variable]),
+                Counterpart::Definition(def) => {
+                    self.model.evaluate(def, &[], At::State(state)).is_ok_and(|value| agree(recorded, &value))
+                }
+            };
+            let expected = (!agrees).then(|| self.value_of(counterpart, state))?;
             (!recorded.agrees_with(&expected)).then_some(Difference { counterpart, recorded, expected })
         })
     }

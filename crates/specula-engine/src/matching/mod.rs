@@ -21,10 +21,13 @@ use rustc_hash::FxHashMap;
 use specula_tla::tree::{DefId, DefKind, Level};
 use specula_trace::{Fields, same_name};
 
-use crate::{Error, Label, Model, Result, State, Step};
+use crate::{Error, Label, Model, Result, State, Step, Value};
 
 /// The successors of this many states are kept, since traces come through the same states again and again.
 const MAX_CACHED_STATES: usize = 50_000;
+
+/// An action, with those of its arguments that are known.
+type Call = (DefId, Vec<Option<Value>>);
 
 pub struct Matcher<'m> {
     model: &'m Model,
@@ -35,7 +38,7 @@ pub struct Matcher<'m> {
     /// By name, the operators that could stand for a recorded variable.
     definitions: FxHashMap<&'m str, DefId>,
     initial: Vec<State>,
-    successors: FxHashMap<State, Arc<[Step]>>,
+    successors: FxHashMap<(State, Option<Call>), Arc<[Step]>>,
     paths: paths::Paths,
 }
 
@@ -133,15 +136,18 @@ impl<'m> Matcher<'m> {
             .collect()
     }
 
-    fn successors(&mut self, state: &State) -> Result<Arc<[Step]>> {
-        if let Some(known) = self.successors.get(state) {
+    /// With `wanted`, steps that are not that call may be left out.
+    fn successors(&mut self, state: &State, wanted: Option<Call>) -> Result<Arc<[Step]>> {
+        let key = (state.clone(), wanted);
+        if let Some(known) = self.successors.get(&key) {
             return Ok(known.clone());
         }
         if self.successors.len() >= MAX_CACHED_STATES {
             self.successors.clear();
         }
-        let steps: Arc<[Step]> = self.model.successors(state)?.into();
-        self.successors.insert(state.clone(), steps.clone());
+        let wanted = key.1.as_ref().map(|(action, args)| (*action, args.as_slice()));
+        let steps: Arc<[Step]> = self.model.successors_like(state, wanted)?.into();
+        self.successors.insert(key, steps.clone());
         Ok(steps)
     }
 }

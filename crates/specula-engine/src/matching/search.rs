@@ -167,7 +167,7 @@ impl Matcher<'_> {
         if self.hidden.is_empty() || !self.model.within_constraints(from)? {
             return Ok(Vec::new());
         }
-        let steps = self.successors(from)?;
+        let steps = self.successors(from, None)?;
         let hidden = steps.iter().filter(|step| step.label.def.is_some_and(|def| self.hidden.contains(&def)));
         Ok(hidden
             .map(|step| Matched { event: None, label: Some(step.label.clone()), state: step.state.clone() })

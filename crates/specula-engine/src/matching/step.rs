@@ -3,6 +3,7 @@
 use specula_tla::tree::DefId;
 use specula_trace::{Event, Kind, PARKED, Value as Recorded, same_name};
 
+use super::convert::agree;
 use super::{Matcher, Reason, from_recorded, to_recorded};
 use crate::{At, Label, Result, State, Value};
 
@@ -15,9 +16,8 @@ pub(super) struct Explanation {
 
 impl Matcher<'_> {
     pub(super) fn fits_label(&self, event: &Event, action: DefId, label: &Label) -> bool {
-        let fits = |(name, value): (&str, &Value)| {
-            event.parameter(name).is_none_or(|given| given.agrees_with(&to_recorded(value)))
-        };
+        let fits =
+            |(name, value): (&str, &Value)| event.parameter(name).is_none_or(|given| agree(&given, value));
         label.def == Some(action) && self.parameters(action).zip(&label.args).all(fits)
     }
 
@@ -54,7 +54,9 @@ impl Matcher<'_> {
         let mut ways = match self.action(&event.site.action) {
             None => stutter(),
             Some(action) => {
-                let steps = self.successors(from)?;
+                let given = |name| from_recorded(&event.parameter(name)?);
+                let wanted = (action, self.parameters(action).map(given).collect());
+                let steps = self.successors(from, Some(wanted))?;
                 let offered = steps.iter().filter(|step| self.fits_label(event, action, &step.label));
                 let offered = offered.map(|step| Explanation {
                     label: Some(step.label.clone()),

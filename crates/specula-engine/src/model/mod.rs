@@ -12,7 +12,7 @@ use specula_tla::tree::DefId;
 use specula_tla::{Entry, Span, Spec};
 
 pub use explain::{Blocked, Branch, BranchEnd};
-pub(crate) use plan::{Check, Plan};
+pub(crate) use plan::{Atom, Check, Plan, View};
 pub use stepping::At;
 
 use crate::compile::{SiteInfo, Source};

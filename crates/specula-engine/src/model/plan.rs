@@ -5,10 +5,10 @@ use std::sync::Arc;
 use specula_tla::{Behavior, Entry, Span};
 
 use super::stepping::Pool;
-use crate::compile::ir::{Act, Expr, Facts};
-use crate::compile::traits::Traits;
+use crate::compile::ir::{Act, Expr, Facts, Op};
+use crate::compile::traits::{Traits, variable_bit};
 use crate::compile::{Atoms, Compiler, Formula, Mode, SiteInfo, Source};
-use crate::run::{Code, Steps, Test};
+use crate::run::{Code, Machine, Steps, Test};
 use crate::{Error, Result, ViolationKind};
 
 /// A predicate that must hold.
@@ -16,26 +16,48 @@ pub(crate) struct Check {
     pub kind: ViolationKind,
     pub name: Arc<str>,
     pub span: Span,
-    pub test: Test,
-    /// The variables that it reads; `None` if it must be evaluated even when none of them has changed.
-    pub reads: Option<u128>,
+    /// Each with the variables that it reads; `None` if it must be evaluated even when none has changed.
+    conjuncts: Vec<(Test, Option<u128>)>,
 }
 
 impl Check {
-    /// Whether a step that changes only these variables can make it false.
-    #[inline]
-    pub(crate) fn is_affected_by(&self, changed: u128) -> bool {
-        self.reads.is_none_or(|reads| reads & changed != 0)
+    pub(crate) fn holds(&self, machine: &mut Machine<'_>) -> Result<bool> {
+        self.holds_after(machine, None)
     }
+
+    /// Given the variables that a step has changed, from a state in which it held.
+    #[inline]
+    pub(crate) fn holds_after(&self, machine: &mut Machine<'_>, changed: Option<u128>) -> Result<bool> {
+        for (test, reads) in &self.conjuncts {
+            if reads.zip(changed).is_none_or(|(reads, changed)| reads & changed != 0) && !test.run(machine)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+/// The parts of a `VIEW`.
+pub(crate) struct View {
+    /// For each variable, whether it is a part.
+    pub variables: Vec<bool>,
+    pub computed: Vec<Code>,
 }
 
 #[derive(Default)]
 pub(crate) struct Temporal {
     pub fairness: Vec<Formula>,
     pub properties: Vec<(Arc<str>, Span, Formula)>,
-    /// Each with its index among all atoms.
-    pub state_atoms: Vec<(usize, Test)>,
-    pub step_atoms: Vec<(usize, Test)>,
+    pub state_atoms: Vec<Atom>,
+    pub step_atoms: Vec<Atom>,
+}
+
+pub(crate) struct Atom {
+    /// Among all atoms.
+    pub index: usize,
+    pub test: Test,
+    /// An atom of the first state without which this one holds of no step.
+    pub needs: Option<usize>,
 }
 
 /// Predicates of one state read it as the next state, where the enumerator has just put it.
@@ -56,8 +78,10 @@ pub(crate) struct Plan {
     /// Invariants, initial predicates and action properties.
     pub checks: Vec<Check>,
     pub temporal: Temporal,
+    /// Whether a step to a state that was seen before needs a look.
+    pub checks_steps: bool,
     pub postconditions: Vec<Check>,
-    pub view: Option<Code>,
+    pub view: Option<View>,
     pub symmetry: Option<(Code, Span)>,
     /// Whether states must be explored one at a time and kept, because the model watches the search.
     pub observes_order: bool,
@@ -97,7 +121,7 @@ impl Plan {
             root: behavior.as_ref().and_then(|(_, next)| next.outermost_site()).unwrap_or_default(),
             actions: behavior.as_ref().map_or_else(Vec::new, |(_, next)| planner.actions(next)),
             behavior: behavior.map(|(init, next)| {
-                (planner.compiler.emitter.steps(&init), planner.compiler.emitter.steps(&next))
+                (planner.compiler.emitter.steps(&init), planner.compiler.emitter.next_steps(&next))
             }),
             assumptions: planner.assumptions(),
             constraints: planner.entries(&config.constraints, ViolationKind::Invariant, Mode::SUCCESSOR),
@@ -106,13 +130,15 @@ impl Plan {
                 ViolationKind::ActionProperty,
                 Mode::STEP,
             ),
+            checks_steps: !planner.temporal.properties.is_empty()
+                || checks.iter().any(|check| check.kind == ViolationKind::ActionProperty),
             checks,
             postconditions: planner.entries(
                 &config.postconditions,
                 ViolationKind::Postcondition,
                 Mode::STATE,
             ),
-            view: config.view.as_ref().map(|entry| planner.code(entry, Mode::SUCCESSOR)),
+            view: config.view.as_ref().map(|entry| planner.view(entry)),
             symmetry: config.symmetry.as_ref().map(|entry| (planner.code(entry, Mode::STATE), entry.span)),
             pool: Pool::new(planner.compiler.program()),
             observes_order: planner.compiler.observes_order,
@@ -134,13 +160,36 @@ impl Plan {
 impl Planner<'_> {
     fn check(&mut self, kind: ViolationKind, entry: &Entry, expr: &Expr, traits: Traits) -> Check {
         let (name, span) = (entry.name.clone(), self.source.spec[entry.def].span);
-        Check {
-            kind,
-            name,
-            span,
-            test: self.compiler.emitter.test(expr),
-            reads: (!traits.impure).then_some(traits.variables),
+        if kind != ViolationKind::Invariant {
+            let reads = (!traits.impure).then_some(traits.variables);
+            return Check { kind, name, span, conjuncts: vec![(self.compiler.emitter.test(expr), reads)] };
         }
+        let (mut parts, count) = (Vec::new(), self.source.spec.variables.len());
+        self.compiler.conjuncts_in(expr, &mut parts);
+        let conjunct = |part: &Expr| {
+            let variables = part.reads.iter().try_fold(0, |bits, read| {
+                let variable =
+                    (read.slot as usize).checked_sub(count).filter(|&variable| variable < count)?;
+                Some(bits | variable_bit(variable))
+            });
+            let reads = variables.or(Some(traits.variables)).filter(|_| !part.facts.impure);
+            (self.compiler.emitter.test(part), reads)
+        };
+        Check { kind, name, span, conjuncts: parts.iter().map(conjunct).collect() }
+    }
+
+    fn view(&mut self, entry: &Entry) -> View {
+        let count = self.source.spec.variables.len();
+        let mut view = View { variables: vec![false; count], computed: Vec::new() };
+        for part in self.compiler.view(entry.def) {
+            match &part.op {
+                Op::Var(variable) if variable.bank == 1 => {
+                    view.variables[variable.slot as usize - count] = true
+                }
+                _ => view.computed.push(self.compiler.emitter.value(&part)),
+            }
+        }
+        view
     }
 
     fn entries(&mut self, entries: &[Entry], kind: ViolationKind, mode: Mode) -> Vec<Check> {
@@ -166,8 +215,7 @@ impl Planner<'_> {
                 kind: ViolationKind::Assumption,
                 name,
                 span: assumption.expr.span,
-                test,
-                reads: None,
+                conjuncts: vec![(test, None)],
             });
         }
         checks
@@ -209,7 +257,8 @@ impl Planner<'_> {
         for (index, atom) in self.atoms.iter().enumerate() {
             let of_step = atom.facts.banks & Facts::NEXT != 0;
             let list = if of_step { &mut self.temporal.step_atoms } else { &mut self.temporal.state_atoms };
-            list.push((index, self.compiler.emitter.test(atom)));
+            let needs = self.compiler.enabling.get(&index).copied();
+            list.push(Atom { index, test: self.compiler.emitter.test(atom), needs });
         }
     }
 

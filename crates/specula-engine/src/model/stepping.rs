@@ -8,7 +8,7 @@ use super::plan::Check;
 use super::{Model, label};
 use crate::compile::ir::Slot;
 use crate::compile::{Compiler, Mode, SiteInfo};
-use crate::run::{Code, Flow, Machine, Memory, Program, Steps};
+use crate::run::{Code, Flow, Machine, Memory, Memos, Program, Steps, Tracer, Wanted};
 use crate::{Behavior, Error, Result, State, Step, Value, View};
 
 /// Where an expression is evaluated.
@@ -22,7 +22,7 @@ pub enum At<'a> {
 /// A program with the memories of its finished machines, so that a question allocates none.
 pub(crate) struct Pool {
     pub program: Arc<Program>,
-    idle: Mutex<Vec<Memory>>,
+    idle: Mutex<Vec<(Memory, Memos)>>,
 }
 
 impl Pool {
@@ -44,20 +44,21 @@ impl Pool {
             )));
         }
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        let memory = idle().pop();
-        let mut machine = memory.map_or_else(
-            || Machine::new(&self.program),
-            |memory| Machine::with_memory(&self.program, memory),
-        );
-        machine.load(current);
+        let known = idle().pop();
+        let mut machine = match known {
+            Some((memory, memos)) => Machine::with_memory(&self.program, memory, memos),
+            None => Machine::new(&self.program),
+        };
+        machine.load(current.map(State::values));
         machine.context.level = usize::from(current.is_some());
         if next.is_some() {
-            machine.load_next(next);
+            machine.load_next(next.map(State::values));
         }
         let result = crate::with_stack(|| work(&mut machine));
         // A failure can leave a recursive action's slots out of place.
         if result.is_ok() {
-            idle().push(machine.into_memory());
+            let memos = std::mem::take(&mut machine.memos);
+            idle().push((machine.into_memory(), memos));
         }
         result
     }
@@ -160,19 +161,31 @@ impl Model {
 
     /// The distinct labelled steps of `Next`, whether or not they are within the constraints.
     pub fn successors(&self, state: &State) -> Result<Vec<Step>> {
+        self.successors_like(state, None)
+    }
+
+    /// As [`Model::successors`], but it may leave out steps of another action, or with other arguments.
+    pub(crate) fn successors_like(
+        &self,
+        state: &State,
+        wanted: Option<(DefId, &[Option<Value>])>,
+    ) -> Result<Vec<Step>> {
+        let wanted = wanted.and_then(|(action, args)| {
+            let site = self.plan.sites.iter().position(|site| site.is_action && site.def == Some(action))?;
+            Some(Wanted { site: site as u32, args: args.to_vec() })
+        });
         let (_, next) = self.plan.behavior.as_ref().ok_or_else(no_behavior)?;
         self.plan.pool.run(At::State(state), |machine| {
-            let (mut steps, mut seen) = (Vec::new(), rustc_hash::FxHashSet::default());
-            machine.tracer = Some(Box::default());
+            let mut steps = Vec::new();
+            machine.tracer = Some(Box::new(Tracer { wanted, ..Tracer::default() }));
             next.run(machine, &mut |machine| {
                 let (traced, state) =
                     (machine.traced_label().unwrap_or_default(), machine.next_state_of(&self.plan.sites)?);
-                if seen.insert((traced.clone(), state.clone())) {
-                    steps.push(Step { label: label(&self.plan.sites, traced), state });
-                }
+                steps.push((traced, state));
                 Ok(Flow::Continue)
             })?;
-            Ok(steps)
+            let step = |(traced, state)| Step { label: label(&self.plan.sites, traced), state };
+            Ok(distinct(steps).into_iter().map(step).collect())
         })
     }
 
@@ -192,7 +205,7 @@ impl Model {
 
     fn all_hold(&self, checks: &[Check], from: &State, to: &State) -> Result<bool> {
         let all = |machine: &mut Machine<'_>| {
-            checks.iter().try_fold(true, |so_far, check| Ok(so_far && check.test.run(machine)?))
+            checks.iter().try_fold(true, |so_far, check| Ok(so_far && check.holds(machine)?))
         };
         if checks.is_empty() { Ok(true) } else { self.plan.pool.run(At::Step(from, to), all) }
     }
@@ -257,11 +270,15 @@ fn solutions(steps: &Steps, machine: &mut Machine<'_>) -> Result<Vec<State>> {
         states.push(machine.next_state()?);
         Ok(Flow::Continue)
     })?;
-    if states.len() > 1 {
+    Ok(distinct(states))
+}
+
+fn distinct<T: Clone + Eq + std::hash::Hash>(mut items: Vec<T>) -> Vec<T> {
+    if items.len() > 1 {
         let mut seen = rustc_hash::FxHashSet::default();
-        states.retain(|state| seen.insert(state.clone()));
+        items.retain(|item| seen.insert(item.clone()));
     }
-    Ok(states)
+    items
 }
 
 impl Machine<'_> {

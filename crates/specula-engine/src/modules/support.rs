@@ -14,9 +14,10 @@ pub(super) fn try_tuple(items: impl IntoIterator<Item = Result<Value>>) -> Resul
 }
 
 /// `[key \in domain |-> rule(key)]`.
-pub(super) fn tabulate(domain: &Value, mut rule: impl FnMut(&Value) -> Result<Value>) -> Result<Value> {
-    let pairs = domain.as_set()?.iter().map(|key| Ok((key.clone(), rule(key)?)));
-    pairs.process_results(|pairs| Value::function(pairs))
+pub(super) fn tabulate(domain: &Value, rule: impl FnMut(&Value) -> Result<Value>) -> Result<Value> {
+    let shape = crate::value::Shape::of(domain)?;
+    let values: smallvec::SmallVec<[_; 8]> = shape.keys().iter().map(rule).try_collect()?;
+    Ok(shape.build(values.into_iter()))
 }
 
 /// The position of the first item that passes the test.

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use super::binders::bind;
 use super::code::{Code, Test};
 use super::machine::{Machine, Memory, Program};
+use super::memo::Memos;
 use crate::compile::ir::Pattern;
 use crate::value::CustomSet;
 use crate::{Result, Value};
@@ -37,7 +38,7 @@ impl Deferred {
     fn run<T>(&self, work: impl FnOnce(&mut Machine<'_>) -> Result<T>) -> Result<T> {
         let spare = || self.spare.lock().unwrap_or_else(PoisonError::into_inner);
         let memory = spare().pop().unwrap_or_else(|| self.snapshot.clone());
-        let mut machine = Machine::with_memory(&self.program, memory);
+        let mut machine = Machine::with_memory(&self.program, memory, Memos::default());
         (machine.context.level, machine.interrupt) = (self.level, self.interrupt.clone());
         let result = nested(|| work(&mut machine));
         spare().push(machine.into_memory());

@@ -1,5 +1,6 @@
 //! The mutable state of one evaluator.
 
+use std::mem;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
@@ -7,11 +8,14 @@ use rustc_hash::FxHashMap;
 use specula_tla::Span;
 
 use super::context::Context;
+use super::lookup::Indexes;
+use super::memo::Memos;
 use super::procedures::Compiled;
-use crate::compile::ir::Slot;
+use super::variables::Undo;
+use crate::compile::ir::{Lifetime, Slot};
 use crate::native::Host;
 use crate::value::{ChoiceOrder, hash};
-use crate::{Branch, Error, ErrorKind, Result, State, Value};
+use crate::{Branch, Error, ErrorKind, Result, Value};
 
 /// What stays the same for every evaluation of a model.
 pub(crate) struct Setting {
@@ -27,6 +31,7 @@ pub(crate) struct Program {
     pub(crate) procedures: Vec<Arc<Compiled>>,
     pub(crate) slots: usize,
     pub(crate) variables: usize,
+    pub(crate) memos: usize,
     pub(crate) setting: Arc<Setting>,
 }
 
@@ -64,6 +69,11 @@ pub(crate) struct Memory {
     pub(super) generation: i64,
     /// Advances whenever any variable changes.
     pub(super) epoch: i64,
+    pub(super) variables: Slot,
+    /// Of the first [`MASKED`](super::variables::MASKED) variables of the next state: those that are `UNCHANGED`, whose cells stay
+    /// unset, and those whose cells are assigned.
+    pub(super) kept: u64,
+    pub(super) written: u64,
 }
 
 /// The action that the step being built belongs to.
@@ -76,9 +86,16 @@ pub(crate) struct Current {
 /// A site that a step went through, with the values of its arguments.
 pub(crate) type Passage = (u32, Vec<Value>);
 
+/// The only named action that is worth taking, with those of its arguments that are known.
+pub(crate) struct Wanted {
+    pub site: u32,
+    pub args: Vec<Option<Value>>,
+}
+
 /// What is recorded when steps are labelled or explained.
 #[derive(Default)]
 pub(crate) struct Tracer {
+    pub wanted: Option<Wanted>,
     /// The sites passed so far, with their arguments.
     pub sites: Vec<Passage>,
     pub passed: Vec<Span>,
@@ -91,36 +108,55 @@ pub(crate) struct Machine<'p> {
     pub(super) program: &'p Arc<Program>,
     pub(super) memory: Memory,
     /// The variables assigned so far, in order, for backtracking.
-    pub(super) trail: Vec<Slot>,
+    pub(super) trail: Vec<Undo>,
     /// The slots of activations that a recursive call has set aside.
     pub(super) saved: Vec<Cell>,
     /// The parts of the values that are being built.
     parts: Vec<Value>,
     pub(super) arguments: Vec<Cell>,
     pub(super) calls: usize,
-    fuel: u32,
+    /// Loop iterations and calls so far.
+    pub(super) rounds: u64,
+    pub(crate) memos: Memos,
+    pub(super) indexes: Option<Box<Indexes>>,
+    /// The error that is on its way out of a closure.
+    failure: Option<Error>,
     pub(crate) interrupt: Weak<AtomicBool>,
     pub(crate) random: Option<fastrand::Rng>,
     pub(crate) action: Current,
-    /// How many successors have been generated, in all and through each site.
-    pub(crate) generated: u64,
+    /// The disjuncts that the step being built goes through.
+    pub(crate) disjuncts: Vec<u32>,
+    /// How many successors have been generated through each site.
     pub(crate) counts: Vec<u64>,
     pub(crate) tracer: Option<Box<Tracer>>,
     pub(crate) context: Context,
 }
 
 /// Loop iterations and calls between looks at the interrupt flag.
-const FUEL: u32 = 1 << 12;
+const FUEL: u64 = 1 << 12;
+
+#[cold]
+fn overwrite(cell: &mut Cell, value: Option<Value>) {
+    *cell = value.map_or(Cell::Unset, Cell::Full);
+}
 
 impl<'p> Machine<'p> {
     pub(crate) fn new(program: &'p Arc<Program>) -> Self {
         Self::with_memory(
             program,
-            Memory { slots: vec![Cell::Unset; program.slots], generation: 0, epoch: 0 },
+            Memory {
+                slots: vec![Cell::Unset; program.slots],
+                generation: 0,
+                epoch: 0,
+                variables: program.variables as Slot,
+                kept: 0,
+                written: 0,
+            },
+            Memos::new(program.memos),
         )
     }
 
-    pub(crate) fn with_memory(program: &'p Arc<Program>, memory: Memory) -> Self {
+    pub(crate) fn with_memory(program: &'p Arc<Program>, memory: Memory, memos: Memos) -> Self {
         Self {
             program,
             memory,
@@ -129,11 +165,14 @@ impl<'p> Machine<'p> {
             parts: Vec::new(),
             arguments: Vec::new(),
             calls: 0,
-            fuel: FUEL,
+            rounds: 0,
+            memos,
+            indexes: None,
+            failure: None,
             interrupt: Weak::new(),
             random: None,
             action: Current::default(),
-            generated: 0,
+            disjuncts: Vec::new(),
             counts: Vec::new(),
             tracer: None,
             context: Context::default(),
@@ -157,22 +196,61 @@ impl<'p> Machine<'p> {
 
     #[inline(always)]
     pub(super) fn get(&self, slot: Slot) -> Option<&Value> {
-        match self.cell(slot) {
-            Cell::Full(value) => Some(value),
-            Cell::Same(source) => {
-                if let Cell::Full(value) = self.cell(*source) {
-                    Some(value)
-                } else {
-                    None
-                }
-            }
-            _ => None,
+        if let Cell::Full(value) = self.cell(slot) { Some(value) } else { self.get_unchanged(slot) }
+    }
+
+    #[inline(never)]
+    fn get_unchanged(&self, slot: Slot) -> Option<&Value> {
+        let source = match self.cell(slot) {
+            Cell::Same(source) => *source,
+            _ if self.memory.kept & self.memory.bit(slot) != 0 => slot - self.memory.variables,
+            _ => return None,
+        };
+        if let Cell::Full(value) = self.cell(source) { Some(value) } else { None }
+    }
+
+    // This and `clear` never move a whole cell: the processor stalls on a copy of what it has just
+    // written in halves.
+    #[inline(always)]
+    pub(crate) fn set(&mut self, slot: Slot, value: Value) {
+        match self.cell_mut(slot) {
+            Cell::Full(old) => drop(mem::replace(old, value)),
+            cell @ Cell::Unset => mem::forget(mem::replace(cell, Cell::Full(value))),
+            cell => overwrite(cell, Some(value)),
         }
     }
 
     #[inline(always)]
-    pub(crate) fn set(&mut self, slot: Slot, value: Value) {
-        *self.cell_mut(slot) = Cell::Full(value);
+    pub(super) fn clear(&mut self, slot: Slot) {
+        let cell = self.cell_mut(slot);
+        match cell {
+            Cell::Unset => {}
+            Cell::Full(old) => {
+                let _old = mem::replace(old, Value::FALSE);
+                mem::forget(mem::take(cell));
+            }
+            _ => overwrite(cell, None),
+        }
+    }
+
+    /// What stays the same for as long as a result of this lifetime is valid.
+    #[inline(always)]
+    pub(super) fn stamp(&self, lifetime: Lifetime) -> i64 {
+        match lifetime {
+            Lifetime::Scope => 0,
+            Lifetime::State => self.memory.generation,
+            Lifetime::Assignment => self.memory.epoch,
+        }
+    }
+
+    #[cold]
+    pub(super) fn fail(&mut self, error: Error) {
+        self.failure = Some(error);
+    }
+
+    #[cold]
+    pub(super) fn failure(&mut self) -> Error {
+        self.failure.take().expect("a closure that fails leaves its error")
     }
 
     /// Builds a value from the parts that `gather` pushes, with no buffer of its own.
@@ -193,87 +271,6 @@ impl<'p> Machine<'p> {
         self.parts.push(part);
     }
 
-    #[inline]
-    pub(super) fn assign(&mut self, slot: Slot, cell: Cell) {
-        *self.cell_mut(slot) = cell;
-        self.trail.push(slot);
-        self.memory.epoch += 1;
-    }
-
-    /// Takes back every assignment after the first `mark`.
-    #[inline]
-    pub(crate) fn undo(&mut self, mark: usize) {
-        if self.trail.len() > mark {
-            for slot in self.trail.drain(mark..) {
-                self.memory.slots[slot as usize] = Cell::Unset;
-            }
-            self.memory.epoch += 1;
-        }
-    }
-
-    /// Makes `state` the current state, with no next state. Without one, no variable has a value.
-    pub(crate) fn load(&mut self, state: Option<&State>) {
-        self.undo(0);
-        let mut values = state.into_iter().flat_map(State::values);
-        for cell in &mut self.memory.slots[..self.program.variables] {
-            *cell = values.next().cloned().map_or(Cell::Unset, Cell::Full);
-        }
-        self.memory.generation += 1;
-        self.memory.epoch += 1;
-        self.random = None;
-        self.action = Current::default();
-    }
-
-    /// Makes `state` the next state; without one, the step stutters.
-    pub(crate) fn load_next(&mut self, state: Option<&State>) {
-        self.undo(0);
-        let count = self.program.variables;
-        for index in 0..count {
-            let cell = state.map_or(Cell::Same(index as Slot), |state| Cell::Full(state[index].clone()));
-            self.assign((count + index) as Slot, cell);
-        }
-    }
-
-    /// A variable of the next state, and whether it is merely `UNCHANGED`.
-    #[inline]
-    pub(crate) fn next_value(&self, index: usize) -> Option<(&Value, bool)> {
-        let slot = (self.program.variables + index) as Slot;
-        Some((self.get(slot)?, matches!(self.cell(slot), Cell::Same(source) if *source as usize == index)))
-    }
-
-    pub(crate) fn next_values(&self) -> impl Iterator<Item = &Value> {
-        (self.program.variables..2 * self.program.variables).filter_map(|slot| self.get(slot as Slot))
-    }
-
-    /// Fails unless every variable of the next state has a value that a state can hold.
-    pub(crate) fn check_next_state(&self) -> Result<()> {
-        let names = &self.program.setting.variables;
-        let missing: Vec<_> = (0..names.len()).filter(|&index| self.next_value(index).is_none()).collect();
-        if !missing.is_empty() {
-            let list =
-                missing.iter().map(|&index| format!("`{}`", names[index])).collect::<Vec<_>>().join(", ");
-            let (what, hint) = match self.get(0) {
-                Some(_) => ("step", "; assign it, or say that it is UNCHANGED"),
-                None => ("initial predicate", ""),
-            };
-            return Err(Error::model(format!("the {what} gives no value to {list}{hint}")));
-        }
-        for (name, value) in names.iter().zip(self.next_values()) {
-            value
-                .require_listable()
-                .map_err(|error| error.context(&format!("a state cannot hold this value of `{name}`")))?;
-        }
-        Ok(())
-    }
-
-    pub(crate) fn next_state(&self) -> Result<State> {
-        let values: Vec<_> = self.next_values().cloned().collect();
-        if values.len() != self.program.variables || values.iter().any(|value| !value.is_listable()) {
-            self.check_next_state()?;
-        }
-        Ok(State::new(values))
-    }
-
     /// The site and arguments of the step being built, while tracing.
     pub(crate) fn traced_label(&self) -> Option<Passage> {
         let site = self.action.site?;
@@ -282,13 +279,12 @@ impl<'p> Machine<'p> {
 
     #[inline(always)]
     pub(super) fn tick(&mut self) -> Result<()> {
-        self.fuel -= 1;
-        if self.fuel == 0 { self.refuel() } else { Ok(()) }
+        self.rounds += 1;
+        if self.rounds.is_multiple_of(FUEL) { self.check_interrupt() } else { Ok(()) }
     }
 
     #[cold]
-    fn refuel(&mut self) -> Result<()> {
-        self.fuel = FUEL;
+    fn check_interrupt(&mut self) -> Result<()> {
         match self.interrupt.upgrade() {
             Some(flag) if flag.load(Relaxed) => {
                 Err(Error::new(ErrorKind::Interrupted, "the run was interrupted"))

@@ -39,6 +39,12 @@ pub(super) fn tuple_of(parts: &mut Vec<Value>, start: usize) -> Result<Value> {
     Ok(Value::tuple_exact(parts.drain(start..)))
 }
 
+/// Whether a part of a subscript kept its value. One that changed its type has changed.
+#[inline]
+pub(super) fn same(next: &Value, current: &Value) -> Result<bool> {
+    if next.is_symbolic() || current.is_symbolic() { next.equals(current) } else { Ok(next == current) }
+}
+
 #[inline(always)]
 pub(super) fn compare(a: &Value, b: &Value) -> Result<Ordering> {
     match (a.small_int(), b.small_int()) {

@@ -6,6 +6,7 @@ use specula_tla::Span;
 
 use super::binders::bind;
 use super::code::Test;
+use super::variables::MASKED;
 use super::{Emitter, operators, values};
 use crate::compile::ir::{Binary, Binding, Expr, Op, Slot};
 use crate::{Located, Result, Value};
@@ -20,7 +21,8 @@ impl Emitter {
         if expr.facts.is_constant() {
             return self.boolean_value(expr, wanted);
         }
-        let (test, checks_stack) = self.nested(|this| this.predicate(expr, wanted));
+        let (test, checks_stack) =
+            self.nested(|this| this.remembered_test(expr, |this| this.predicate(expr, wanted)));
         if checks_stack { Test::new(move |m| crate::with_stack(|| test.run(m))) } else { test }
     }
 
@@ -33,7 +35,16 @@ impl Emitter {
         let span = expr.span;
         match &expr.op {
             Op::Not(inner) => self.expect(inner, !wanted),
-            Op::And(parts) => self.junction(parts, true, wanted),
+            Op::And(parts) => {
+                let general = self.junction(parts, true, wanted);
+                let Some(variables) = self.kept_variables(parts) else { return general };
+                Test::new(move |m| {
+                    m.has_kept(variables).map_or_else(|| general.run(m), |kept| Ok(kept == wanted))
+                })
+            }
+            Op::Binary(Binary::Same, next, current) => {
+                self.relation(operators::same, next, current, wanted, span)
+            }
             Op::Or(parts) => self.junction(parts, false, wanted),
             Op::If(condition, then, otherwise) => {
                 let (condition, then, otherwise) =
@@ -41,7 +52,7 @@ impl Emitter {
                 Test::new(move |m| if condition.run(m)? { &then } else { &otherwise }.run(m))
             }
             Op::Let(slots, body) => forgetting(slots.clone(), self.expect(body, wanted)),
-            Op::Binary(Binary::Equal, a, b) => self.relation(Value::equals, a, b, wanted, span),
+            Op::Binary(Binary::Equal, a, b) => self.equality(a, b, wanted, span),
             Op::Binary(Binary::SubsetEq, a, b) => self.relation(Value::is_subset, a, b, wanted, span),
             Op::Binary(Binary::In, element, set) => self.membership(element, set, wanted, span),
             Op::Binary(Binary::Less, a, b) => self.ordering(Ordering::Less, a, b, wanted, span),
@@ -50,12 +61,23 @@ impl Emitter {
             Op::Binary(Binary::AtMost, a, b) => self.ordering(Ordering::Greater, a, b, !wanted, span),
             Op::Bind(binding @ (Binding::Forall | Binding::Exists), binder, body) => {
                 let universal = *binding == Binding::Forall;
-                let (range, undecided) = (self.range(binder, false), self.expect(body, universal));
+                let (range, undecided) =
+                    (self.range(binder, false, condition_of(body, universal)), self.expect(body, universal));
                 Test::new(move |m| Ok((range.all(m, |m| undecided.run(m))? == universal) == wanted))
             }
             Op::Satisfiable(slots, act) => self.satisfiable(slots, act, wanted),
             _ => self.boolean_value(expr, wanted),
         }
+    }
+
+    /// The mask of the variables, if these conjuncts say only that some are `UNCHANGED`.
+    fn kept_variables(&self, parts: &[Expr]) -> Option<u64> {
+        parts.iter().try_fold(0, |mask, part| {
+            let Op::Binary(Binary::Same, next, current) = &part.op else { return None };
+            let (Op::Var(next), Op::Var(current)) = (&next.op, &current.op) else { return None };
+            let is_plain = current.bank == 0 && next.slot == current.slot + self.variables as Slot;
+            (is_plain && current.slot < MASKED).then(|| mask | 1 << current.slot)
+        })
     }
 
     /// A conjunction goes on while its parts are true, a disjunction while they are false.
@@ -84,6 +106,12 @@ impl Emitter {
     ) -> Test {
         let (a, b) = (self.value(a), self.value(b));
         Test::new(move |m| Ok(a.with_both(&b, m, &holds).at(span)? == wanted))
+    }
+
+    fn equality(&mut self, a: &Expr, b: &Expr, wanted: bool, span: Span) -> Test {
+        let Op::Const(constant) = &b.op else { return self.relation(Value::equals, a, b, wanted, span) };
+        let (a, constant) = (self.value(a), constant.clone().pinned());
+        Test::new(move |m| Ok(a.with(m, |a| a.equals(&constant)).at(span)? == wanted))
     }
 
     fn ordering(&mut self, order: Ordering, a: &Expr, b: &Expr, wanted: bool, span: Span) -> Test {
@@ -129,7 +157,19 @@ impl Emitter {
             }
             _ => {}
         }
-        self.relation(|element, set| set.contains(element), element, set, wanted, span)
+        let general = self.relation(|element, set| set.contains(element), element, set, wanted, span);
+        self.lookup(element, set, wanted, general)
+    }
+}
+
+/// What an element must satisfy to matter to a quantifier: for `\A`, the left side of an implication.
+fn condition_of(body: &Expr, universal: bool) -> Option<&Expr> {
+    match &body.op {
+        _ if !universal => Some(body),
+        Op::Let(_, inner) => condition_of(inner, universal),
+        Op::Or(parts) => condition_of(parts.first()?, universal),
+        Op::Not(condition) => Some(condition),
+        _ => None,
     }
 }
 

@@ -47,9 +47,8 @@ impl Machine<'_> {
     }
 
     fn credit(&mut self, mark: usize, span: Span) {
-        let (count, assigned) = (self.program.variables, self.trail[mark..].to_vec());
-        let variables = assigned.into_iter().filter_map(|slot| (slot as usize).checked_sub(count));
-        tracer(self).assigned_by.extend(variables.map(|index| (index, span)));
+        let variables = self.assigned_since(mark);
+        tracer(self).assigned_by.extend(variables.into_iter().map(|index| (index, span)));
     }
 }
 
@@ -63,7 +62,7 @@ impl Emitter {
         };
         let (is_leaf, body) = (probe.is_leaf, self.steps(body));
         Step::branch(move |m, next| {
-            let (mark, branches, passed) = (m.trail.len(), tracer(m).branches.len(), tracer(m).passed.len());
+            let (mark, branches, passed) = (m.mark(), tracer(m).branches.len(), tracer(m).passed.len());
             let mut held = false;
             let flow = body.run(m, &mut |m| {
                 held = true;

@@ -37,7 +37,9 @@ impl Emitter {
     pub(crate) fn procedures(&mut self, procedures: &[Procedure]) -> Vec<Arc<Compiled>> {
         for procedure in &procedures[self.procedures.len()..] {
             let body = match &procedure.body {
-                Some(Routine::Value(expr)) => Body::Value(self.value(expr)),
+                Some(Routine::Value(expr)) => {
+                    Body::Value(self.within(Some(expr.reads.clone()), |this| this.value(expr)))
+                }
                 Some(Routine::Action(act)) => Body::Action(self.steps(act)),
                 None => Body::Action(self.steps(&Act::Any(Vec::new()))),
             };
@@ -77,14 +79,13 @@ impl Emitter {
 #[inline]
 pub(super) fn push_arguments(args: &[Code], machine: &mut Machine<'_>) -> Result<()> {
     for arg in args {
-        let cell = match arg.run(machine) {
-            Ok(value) => Cell::Full(value),
+        match arg.run(machine) {
+            Ok(value) => machine.arguments.extend(std::iter::once(value).map(Cell::Full)),
             Err(error) if matches!(error.kind(), ErrorKind::Limit | ErrorKind::Interrupted) => {
                 return Err(error);
             }
-            Err(error) => Cell::Failed(error),
-        };
-        machine.arguments.push(cell);
+            Err(error) => machine.arguments.push(Cell::Failed(error)),
+        }
     }
     Ok(())
 }
@@ -106,15 +107,18 @@ impl Compiled {
     #[inline]
     fn pass(&self, machine: &mut Machine<'_>) {
         for &slot in self.params.iter().rev() {
-            *machine.cell_mut(slot) = machine.arguments.pop().unwrap_or_default();
+            match machine.arguments.pop().unwrap_or_default() {
+                Cell::Full(value) => machine.set(slot, value),
+                failed => *machine.cell_mut(slot) = failed,
+            }
         }
     }
 
     fn evaluate(&self, machine: &mut Machine<'_>) -> Result<Value> {
         let Body::Value(body) = &self.body else { return Err(Error::model("an action has no value here")) };
         self.enter(machine)?;
-        let outer = mem::replace(machine.cell_mut(self.active), Cell::Full(Value::TRUE));
-        let (reentered, mark) = (matches!(outer, Cell::Full(_)), machine.saved.len());
+        let (reentered, mark) = (matches!(machine.cell(self.active), Cell::Full(_)), machine.saved.len());
+        machine.set(self.active, Value::TRUE);
         if reentered {
             let slots = &mut machine.memory.slots;
             machine.saved.extend(self.own.iter().map(|&slot| mem::take(&mut slots[slot as usize])));
@@ -125,8 +129,9 @@ impl Compiled {
             for (&slot, cell) in self.own.iter().zip(machine.saved.drain(mark..)) {
                 machine.memory.slots[slot as usize] = cell;
             }
+        } else {
+            machine.clear(self.active);
         }
-        *machine.cell_mut(self.active) = outer;
         machine.calls -= 1;
         result
     }
@@ -169,7 +174,7 @@ impl Compiled {
         let mut switch = |machine: &mut Machine<'_>| {
             self.own.iter().zip(&mut other).for_each(|(&slot, cell)| mem::swap(machine.cell_mut(slot), cell));
         };
-        let mark = machine.trail.len();
+        let mark = machine.mark();
         switch(machine);
         self.pass(machine);
         let result = crate::with_stack(|| {
@@ -192,7 +197,7 @@ fn with_memo<T>(
     (slot, lifetime): (Slot, Lifetime),
     work: impl FnOnce(&mut FxHashMap<Value, Option<Value>>) -> T,
 ) -> T {
-    let stamp = if lifetime == Lifetime::Scope { 0 } else { machine.memory.epoch };
+    let stamp = machine.stamp(lifetime);
     let mut memo = match mem::take(machine.cell_mut(slot)) {
         Cell::Memo(memo) if memo.stamp == stamp => memo,
         _ => Box::new(Memo { stamp, ..Memo::default() }),

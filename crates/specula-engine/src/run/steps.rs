@@ -3,15 +3,11 @@
 //! Conjuncts run in order. One with several solutions calls a continuation for each, and takes its
 //! assignments back in between.
 
-use std::mem;
-use std::ops::Range as Slots;
-
-use super::binders::Range;
 use super::code::{Code, Test};
-use super::machine::{Cell, Current, Machine};
-use super::{Emitter, operators, procedures, values};
-use crate::compile::ir::{Act, Binder, Expr, Op, Role, Site, Slot};
-use crate::{Located, Result, Value};
+use super::machine::{Current, Machine, Wanted};
+use super::values;
+use crate::compile::ir::{Role, Slot};
+use crate::{Error, Result, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Flow {
@@ -21,7 +17,7 @@ pub(crate) enum Flow {
 
 impl Flow {
     #[inline]
-    fn unless_stopped(completed: bool) -> Self {
+    pub(super) fn unless_stopped(completed: bool) -> Self {
         if completed { Self::Continue } else { Self::Stop }
     }
 }
@@ -31,11 +27,23 @@ pub(crate) type Continuation<'a, 'p> = &'a mut dyn FnMut(&mut Machine<'p>) -> Re
 type Branch = Box<dyn for<'p> Fn(&mut Machine<'p>, Continuation<'_, 'p>) -> Result<Flow> + Send + Sync>;
 
 pub(super) enum Step {
+    Guard(Test),
     /// Has at most one solution.
     Single(Test),
-    /// `UNCHANGED`: target slots, each with the variable of the current state that it copies.
-    Keep(Vec<(Slot, Slot)>),
+    Forget(Vec<Slot>),
+    /// `UNCHANGED`, for the variables in a mask.
+    Keep(u64),
+    /// `UNCHANGED` for the rest: target slots, each with the variable of the current state that it copies.
+    Copy(Vec<(Slot, Slot)>),
+    /// What follows is within a site, until the enumeration backtracks.
+    Enter(Entrance),
     Branch(Branch),
+}
+
+pub(super) struct Entrance {
+    pub id: u32,
+    pub role: Role,
+    pub args: Vec<Code>,
 }
 
 impl Step {
@@ -45,45 +53,110 @@ impl Step {
         Self::Branch(Box::new(run))
     }
 
-    fn single(run: impl Fn(&mut Machine<'_>) -> Result<bool> + Send + Sync + 'static) -> Self {
+    pub(super) fn single(run: impl Fn(&mut Machine<'_>) -> Result<bool> + Send + Sync + 'static) -> Self {
         Self::Single(Test::new(run))
     }
 }
 
 /// A compiled action.
-pub(crate) struct Steps(Vec<Step>);
+pub(crate) struct Steps(pub(super) Vec<Step>);
 
 impl Steps {
+    pub(super) fn of(step: Step) -> Self {
+        Self(vec![step])
+    }
+
     /// Calls `next` with each solution assigned. The caller takes back what is still assigned afterwards.
     #[inline]
     pub(crate) fn run<'p>(&self, machine: &mut Machine<'p>, next: Continuation<'_, 'p>) -> Result<Flow> {
         run(&self.0, machine, next)
     }
 
-    /// Runs one alternative of a choice.
-    #[inline]
-    fn attempt<'p>(&self, machine: &mut Machine<'p>, next: Continuation<'_, 'p>) -> Result<bool> {
-        let mark = machine.trail.len();
-        let flow = self.run(machine, next)?;
-        machine.undo(mark);
-        Ok(flow == Flow::Continue)
-    }
-
-    fn is_single(&self) -> bool {
-        self.0.iter().all(|step| !matches!(step, Step::Branch(_)))
+    pub(super) fn is_single(&self) -> bool {
+        self.0.iter().all(|step| !matches!(step, Step::Branch(_) | Step::Enter(_)))
     }
 
     /// For steps that [`Steps::is_single`].
-    fn holds(&self, machine: &mut Machine<'_>) -> Result<bool> {
+    pub(super) fn holds(&self, machine: &mut Machine<'_>) -> Result<bool> {
         Ok(self.run(machine, &mut |_| Ok(Flow::Stop))? == Flow::Stop)
+    }
+}
+
+/// One way to go on from a choice. Most fail at their first guard, so that is tried before anything else.
+pub(super) struct Alternative {
+    forgotten: Vec<Slot>,
+    guard: Option<Test>,
+    /// The first so many steps enter the sites that stood before the guard.
+    entrances: usize,
+    steps: Vec<Step>,
+}
+
+impl Alternative {
+    pub(super) fn new(Steps(mut steps): Steps) -> Self {
+        let before = steps.iter().take_while(|step| matches!(step, Step::Enter(_) | Step::Forget(_))).count();
+        let Some(Step::Guard(guard)) = steps.get(before) else {
+            return Self { forgotten: Vec::new(), guard: None, entrances: 0, steps };
+        };
+        let (guard, mut forgotten, rest) = (Some(guard.clone()), Vec::new(), steps.split_off(before + 1));
+        steps.retain(|step| {
+            if let Step::Forget(slots) = step {
+                forgotten.extend(slots);
+            }
+            matches!(step, Step::Enter(_))
+        });
+        let entrances = steps.len();
+        steps.extend(rest);
+        Self { forgotten, guard, entrances, steps }
+    }
+
+    /// Tells whether to go on with the next alternative.
+    #[inline(always)]
+    pub(super) fn attempt<'p>(&self, machine: &mut Machine<'p>, next: Continuation<'_, 'p>) -> Result<bool> {
+        values::forget(machine, &self.forgotten);
+        match self.guard.as_ref().map_or(Ok(true), |guard| guard.run(machine)) {
+            Ok(true) => {}
+            Ok(false) => return Ok(true),
+            Err(error) => return self.fail(machine, error),
+        }
+        let choice = machine.choice_point();
+        let flow = run(&self.steps, machine, next)?;
+        machine.backtrack(choice);
+        Ok(flow == Flow::Continue)
+    }
+
+    /// The guard's error belongs to the action that it stands in.
+    #[cold]
+    fn fail(&self, machine: &mut Machine<'_>, error: Error) -> Result<bool> {
+        let choice = machine.choice_point();
+        run(&self.steps[..self.entrances], machine, &mut |_| Err(error.clone()))?;
+        // That action is not the one that is wanted.
+        machine.backtrack(choice);
+        Ok(true)
     }
 }
 
 fn run<'p>(mut steps: &[Step], machine: &mut Machine<'p>, next: Continuation<'_, 'p>) -> Result<Flow> {
     while let [step, rest @ ..] = steps {
         let holds = match step {
-            Step::Single(test) => test.run(machine)?,
-            Step::Keep(pairs) => keep(machine, pairs),
+            Step::Guard(test) | Step::Single(test) => test.run(machine)?,
+            Step::Forget(slots) => {
+                values::forget(machine, slots);
+                true
+            }
+            Step::Keep(variables) => machine.keep(*variables),
+            Step::Copy(pairs) => copy(machine, pairs),
+            Step::Enter(site) => {
+                let names_step = site.role == Role::Named && !machine.action.named;
+                match site.role {
+                    Role::Disjunct => machine.disjuncts.push(site.id),
+                    _ if machine.action.named => {}
+                    role => machine.action = Current { site: Some(site.id), named: role == Role::Named },
+                }
+                if machine.tracer.is_some() {
+                    return traced(site, names_step, rest, machine, next);
+                }
+                true
+            }
             Step::Branch(branch) if rest.is_empty() => return branch(machine, next),
             Step::Branch(branch) => {
                 return branch(machine, &mut |machine| crate::with_stack(|| run(rest, machine, next)));
@@ -98,10 +171,10 @@ fn run<'p>(mut steps: &[Step], machine: &mut Machine<'p>, next: Continuation<'_,
 }
 
 #[inline]
-fn keep(machine: &mut Machine<'_>, pairs: &[(Slot, Slot)]) -> bool {
+fn copy(machine: &mut Machine<'_>, pairs: &[(Slot, Slot)]) -> bool {
     for &(target, source) in pairs {
-        if matches!(machine.cell(target), Cell::Unset) {
-            machine.assign(target, Cell::Same(source));
+        if machine.get(target).is_none() {
+            machine.assign_same(target, source);
         } else if machine.get(target) != machine.get(source) {
             return false;
         }
@@ -109,210 +182,33 @@ fn keep(machine: &mut Machine<'_>, pairs: &[(Slot, Slot)]) -> bool {
     true
 }
 
-impl Emitter {
-    pub(crate) fn steps(&mut self, act: &Act) -> Steps {
-        let mut steps = Vec::new();
-        let ((), checks_stack) = self.nested(|this| this.push(act, &mut steps));
-        let steps = Steps(steps);
-        if !checks_stack || steps.is_single() {
-            return steps;
-        }
-        Steps(vec![Step::branch(move |m, next| crate::with_stack(|| steps.run(m, next)))])
-    }
-
-    fn push(&mut self, act: &Act, steps: &mut Vec<Step>) {
-        let step = match act {
-            Act::All(parts) => {
-                return parts.iter().for_each(|part| crate::with_stack(|| self.push(part, steps)));
-            }
-            Act::Guard(test) => Step::Single(self.test(test)),
-            Act::Keep(target, source) => match (&source.op, steps.last_mut()) {
-                (Op::Var(variable), _) if variable.slot as usize >= self.variables => {
-                    self.assign(*target, source)
-                }
-                (Op::Var(variable), Some(Step::Keep(pairs))) => return pairs.push((*target, variable.slot)),
-                (Op::Var(variable), _) => Step::Keep(vec![(*target, variable.slot)]),
-                _ => self.assign(*target, source),
-            },
-            Act::Assign(target, value) => self.assign(*target, value),
-            Act::AssignIn(target, set) => self.assign_in(*target, set),
-            Act::Forget(slots) => {
-                let slots = slots.clone();
-                Step::single(move |m| {
-                    values::forget(m, &slots);
-                    Ok(true)
-                })
-            }
-            Act::Any(alternatives) => self.any(alternatives),
-            Act::If(condition, then, otherwise) => self.conditional(condition, then, otherwise),
-            Act::Exists(binder, body) => {
-                let (range, body) = (self.range(binder, self.arranges(&binder.set)), self.steps(body));
-                Step::branch(move |m, next| range.all(m, |m| body.attempt(m, next)).map(Flow::unless_stopped))
-            }
-            Act::Forall(binder, body, slots) => self.forall(binder, body, slots.clone()),
-            Act::Call(index, args, span) => {
-                let (index, args, span) = (*index, self.values(args), *span);
-                Step::branch(move |m, next| {
-                    procedures::push_arguments(&args, m)?;
-                    m.program.procedures[index].enumerate(m, next).at(span)
-                })
-            }
-            Act::Site(site, body) => self.site(site, body),
-            Act::Once(body) => self.once(body),
-            Act::Probe(probe, body) => self.probe(probe, body),
-        };
-        steps.push(step);
-    }
-
-    fn arranges(&self, set: &Expr) -> bool {
-        self.tlc_order || set.facts.is_constant()
-    }
-
-    fn assign(&mut self, target: Slot, value: &Expr) -> Step {
-        let (span, value) = (value.span, self.value(value));
-        Step::single(move |m| {
-            let value = value.run(m)?;
-            if let Some(assigned) = m.get(target) {
-                return assigned.equals(&value).at(span);
-            }
-            m.assign(target, Cell::Full(operators::settled(value)));
-            Ok(true)
-        })
-    }
-
-    fn assign_in(&mut self, target: Slot, set: &Expr) -> Step {
-        let (span, whole, source) = (set.span, self.value(set), self.source(set, self.arranges(set)));
-        Step::branch(move |m, next| {
-            if let Some(assigned) = m.get(target).cloned() {
-                return if whole.with(m, |set| set.contains(&assigned)).at(span)? {
-                    next(m)
-                } else {
-                    Ok(Flow::Continue)
-                };
-            }
-            let mark = m.trail.len();
-            for element in source.cursor(m)? {
-                m.tick()?;
-                m.assign(target, Cell::Full(element));
-                if next(m)? == Flow::Stop {
-                    return Ok(Flow::Stop);
-                }
-                m.undo(mark);
-            }
-            Ok(Flow::Continue)
-        })
-    }
-
-    fn any(&mut self, alternatives: &[Act]) -> Step {
-        let alternatives: Vec<_> = alternatives.iter().map(|act| self.steps(act)).collect();
-        Step::branch(move |m, next| {
-            for alternative in &alternatives {
-                if !alternative.attempt(m, next)? {
-                    return Ok(Flow::Stop);
-                }
-            }
-            Ok(Flow::Continue)
-        })
-    }
-
-    fn conditional(&mut self, condition: &Expr, then: &Act, otherwise: &Act) -> Step {
-        let (condition, then, otherwise) = (self.test(condition), self.steps(then), self.steps(otherwise));
-        if then.is_single() && otherwise.is_single() {
-            return Step::single(move |m| {
-                crate::with_stack(|| if condition.run(m)? { &then } else { &otherwise }.holds(m))
-            });
-        }
-        Step::branch(move |m, next| if condition.run(m)? { &then } else { &otherwise }.run(m, next))
-    }
-
-    fn forall(&mut self, binder: &Binder, body: &Act, slots: Slots<Slot>) -> Step {
-        let (range, body) = (self.range(binder, self.arranges(&binder.set)), self.steps(body));
-        if body.is_single() {
-            return Step::single(move |m| range.all(m, |m| body.holds(m)));
-        }
-        let conjunction = Conjunction { range, body, slots: slots.start as usize..slots.end as usize };
-        Step::branch(move |m, next| {
-            let elements: Vec<_> = conjunction.range.source.cursor(m)?.collect();
-            conjunction.run(&elements, m, next)
-        })
-    }
-
-    fn site(&mut self, site: &Site, body: &Act) -> Step {
-        let (id, role, args, body) = (site.id, site.role, self.values(&site.args), self.steps(body));
-        Step::branch(move |m, next| {
-            let (outer, before) = (m.action, m.generated);
-            if role != Role::Disjunct && !outer.named {
-                m.action = Current { site: Some(id), named: role == Role::Named };
-            }
-            let flow =
-                if m.tracer.is_some() { traced(id, &args, &body, m, next)? } else { body.run(m, next)? };
-            m.action = outer;
-            if role == Role::Disjunct && m.generated != before {
-                m.counts[id as usize] += m.generated - before;
-            }
-            Ok(flow)
-        })
-    }
-
-    /// `ENABLED` and its kin: sets the bank aside, and looks for one solution.
-    pub(super) fn satisfiable(&mut self, slots: &[Slot], act: &Act, wanted: bool) -> Test {
-        let (slots, steps) = (slots.to_vec(), self.steps(act));
-        Test::new(move |m| {
-            let (saved, mark) = (m.saved.len(), m.trail.len());
-            m.saved.extend(slots.iter().map(|&slot| mem::take(&mut m.memory.slots[slot as usize])));
-            m.memory.epoch += 1;
-            let holds = steps.holds(m);
-            m.undo(mark);
-            for (&slot, cell) in slots.iter().zip(m.saved.drain(saved..)) {
-                m.memory.slots[slot as usize] = cell;
-            }
-            m.memory.epoch += 1;
-            Ok(holds? == wanted)
-        })
-    }
-}
-
 /// An argument that cannot be evaluated before the step shows as `_`.
 #[cold]
 fn traced<'p>(
-    id: u32,
-    args: &[Code],
-    body: &Steps,
+    &Entrance { id, ref args, .. }: &Entrance,
+    names_step: bool,
+    rest: &[Step],
     machine: &mut Machine<'p>,
     next: Continuation<'_, 'p>,
 ) -> Result<Flow> {
+    fn wanted<'a>(machine: &'a Machine<'_>) -> Option<&'a Wanted> {
+        machine.tracer.as_ref()?.wanted.as_ref()
+    }
+    if names_step && wanted(machine).is_some_and(|wanted| wanted.site != id) {
+        return Ok(Flow::Continue);
+    }
     let random = machine.random.clone();
-    let args = args.iter().map(|arg| arg.run(machine).unwrap_or_else(|_| Value::model_value("_"))).collect();
+    let args: Vec<_> =
+        args.iter().map(|arg| arg.run(machine).unwrap_or_else(|_| Value::model_value("_"))).collect();
     machine.random = random;
+    let differs = |(known, arg): (&Option<Value>, &Value)| {
+        known.as_ref().is_some_and(|known| arg.settled_hash().is_some() && known != arg)
+    };
+    if names_step && wanted(machine).is_some_and(|wanted| wanted.args.iter().zip(&args).any(differs)) {
+        return Ok(Flow::Continue);
+    }
     machine.tracer.get_or_insert_default().sites.push((id, args));
-    let flow = body.run(machine, next);
+    let flow = crate::with_stack(|| run(rest, machine, next));
     machine.tracer.get_or_insert_default().sites.pop();
     flow
-}
-
-/// `\A x \in S : A` where `A` can have several solutions.
-struct Conjunction {
-    range: Range,
-    body: Steps,
-    slots: Slots<usize>,
-}
-
-impl Conjunction {
-    fn run<'p>(
-        &self,
-        elements: &[Value],
-        machine: &mut Machine<'p>,
-        next: Continuation<'_, 'p>,
-    ) -> Result<Flow> {
-        let [element, rest @ ..] = elements else { return next(machine) };
-        self.range.enter(machine, element.clone())?;
-        self.body.run(machine, &mut |machine| {
-            // Later elements overwrite the slots that this one's other solutions still need.
-            let (saved, mark) = (machine.memory.slots[self.slots.clone()].to_vec(), machine.trail.len());
-            let flow = crate::with_stack(|| self.run(rest, machine, next))?;
-            machine.undo(mark);
-            machine.memory.slots[self.slots.clone()].clone_from_slice(&saved);
-            Ok(flow)
-        })
-    }
 }

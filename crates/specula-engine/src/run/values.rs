@@ -5,12 +5,12 @@ use std::sync::{Arc, OnceLock};
 use smallvec::SmallVec;
 use specula_tla::Span;
 
-use super::code::{Code, Path, Place, stamped};
+use super::code::{Access, Code, Place};
 use super::machine::{Cell, Machine};
 use super::{Emitter, operators};
 use crate::compile::ir::{Argument, Binary, Binding, Expr, Lifetime, Op, Slot, Thunk, Update, Variable};
 use crate::native::{Caller, Host, Native};
-use crate::value::{ChoiceOrder, Name, hash};
+use crate::value::{ChoiceOrder, Field, Name, hash};
 use crate::{Error, Located, Result, Value};
 
 pub(super) type Values = SmallVec<[Value; 8]>;
@@ -30,7 +30,8 @@ fn push_all(codes: &[Code], machine: &mut Machine<'_>) -> Result<()> {
 
 impl Emitter {
     pub(crate) fn value(&mut self, expr: &Expr) -> Code {
-        let (code, checks_stack) = self.nested(|this| this.uncached(expr));
+        let (code, checks_stack) =
+            self.nested(|this| this.remembered_value(expr, |this| this.uncached(expr)));
         let code = if checks_stack {
             Code::at(code.place.clone(), move |m| crate::with_stack(|| code.run(m)))
         } else {
@@ -48,7 +49,7 @@ impl Emitter {
         let span = expr.span;
         match &expr.op {
             Op::Const(value) => {
-                let value = value.clone();
+                let value = value.clone().pinned();
                 Code::at(Place::Const(value.clone()), move |_| Ok(value.clone()))
             }
             Op::Fail(error) => {
@@ -128,7 +129,7 @@ impl Emitter {
     }
 
     fn thunk(&mut self, thunk: &Thunk) -> Code {
-        let (slot, body) = (thunk.slot, self.value(&thunk.expr));
+        let (slot, body) = (thunk.slot, self.within(None, |this| this.value(&thunk.expr)));
         if thunk.expr.facts.is_constant() {
             return body;
         }
@@ -139,17 +140,9 @@ impl Emitter {
         };
         match thunk.lifetime {
             Lifetime::Scope => Code::at(Place::Slot(slot), force),
-            Lifetime::State => Code::at(Place::Path(Arc::new(Path::Stamped(slot))), move |m| {
+            lifetime => Code::at(Place::Stamped(slot, lifetime), move |m| {
                 let value = force(m)?;
-                m.set(slot + 1, Value::int(m.memory.generation));
-                Ok(value)
-            }),
-            Lifetime::Assignment => Code::new(move |m| {
-                if let Some(value) = stamped(m, slot, m.memory.epoch) {
-                    return Ok(value.clone());
-                }
-                let value = force(m)?;
-                m.set(slot + 1, Value::int(m.memory.epoch));
+                m.set(slot + 1, Value::int(m.stamp(lifetime)));
                 Ok(value)
             }),
         }
@@ -161,7 +154,7 @@ impl Emitter {
             Change { path: self.values(&update.path), old: update.old, value: self.value(&update.value) };
         Code::new(move |m| {
             let function = function.run(m)?;
-            change.apply(&function, &change.path, m).at(span)
+            change.apply(function, &change.path, m).at(span)
         })
     }
 
@@ -188,7 +181,7 @@ impl Emitter {
 #[inline]
 pub(super) fn forget(machine: &mut Machine<'_>, slots: &[Slot]) {
     for &slot in slots {
-        *machine.cell_mut(slot) = Cell::Unset;
+        machine.clear(slot);
     }
 }
 
@@ -196,7 +189,7 @@ pub(super) fn forget(machine: &mut Machine<'_>, slots: &[Slot]) {
 fn cached(cell: Arc<OnceLock<Value>>, body: Code) -> Code {
     Code::at(Place::Cell(cell.clone()), move |m| {
         let value = body.run(m)?;
-        Ok(cell.get_or_init(|| value).clone())
+        Ok(cell.get_or_init(|| value.pinned()).clone())
     })
 }
 
@@ -231,9 +224,9 @@ fn variable(variable: &Variable, span: Span) -> Code {
 }
 
 fn field(record: Code, name: Name, span: Span) -> Code {
-    let place = record.place.exists().then(|| Place::Path(Arc::new(Path::Field(record.place.clone(), name))));
-    Code::at(place.unwrap_or(Place::Nowhere), move |m| {
-        let read = |record: &Value| match record.field(name) {
+    let field = Field::new(name);
+    Code::at(record.place.then(Access::Field(field.clone())), move |m| {
+        let read = |record: &Value| match field.of(record) {
             Some(value) => Ok(value.clone()),
             None if record.is_symbolic() => record.apply(&name.into()),
             None => Err(Error::model(format!("{} has no field `{}`", record.brief(), name.as_str()))),
@@ -243,9 +236,9 @@ fn field(record: Code, name: Name, span: Span) -> Code {
 }
 
 fn apply(function: Code, key: Code, span: Span) -> Code {
-    let place = (function.place.exists() && key.place.exists())
-        .then(|| Place::Path(Arc::new(Path::Apply(function.place.clone(), key.place.clone()))));
-    Code::at(place.unwrap_or(Place::Nowhere), move |m| function.with_both(&key, m, Value::apply).at(span))
+    Code::at(function.place.then(Access::Key(key.place.clone())), move |m| {
+        function.with_both(&key, m, Value::apply).at(span)
+    })
 }
 
 /// One `![a][b] = value`.
@@ -256,13 +249,13 @@ struct Change {
 }
 
 impl Change {
-    fn apply(&self, old: &Value, path: &[Code], machine: &mut Machine<'_>) -> Result<Value> {
+    fn apply(&self, old: Value, path: &[Code], machine: &mut Machine<'_>) -> Result<Value> {
         if let [key, rest @ ..] = path {
             let key = key.run(machine)?;
-            return old.update(&key, |inner| self.apply(inner, rest, machine));
+            return old.into_updated(&key, |inner| self.apply(inner.clone(), rest, machine));
         }
         if let Some(slot) = self.old {
-            machine.set(slot, old.clone());
+            machine.set(slot, old);
         }
         self.value.run(machine).map(operators::settled)
     }

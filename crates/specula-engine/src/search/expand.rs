@@ -6,22 +6,30 @@ use std::sync::atomic::AtomicBool;
 
 use rustc_hash::FxHashSet;
 
-use super::symmetry::{Hasher, Symmetry};
+use super::fingerprint::Fingerprinter;
+use super::store::{Reader, Store, Writer};
+use super::symmetry::Symmetry;
 use super::table::Table;
-use crate::compile::traits::variable_bit;
 use crate::liveness::Bits;
-use crate::model::{Check, Plan};
-use crate::run::{Flow, Machine, Test};
-use crate::value::hash;
-use crate::{Cut, Error, Result, State, ViolationKind};
+use crate::model::{Atom, Plan};
+use crate::run::{Change, Flow, Machine};
+use crate::{Cut, Error, Result, State, Value, ViolationKind};
+
+/// From this many states on, the table is slow to reach. So a successor waits, with at most so many others,
+/// while its place there is fetched.
+const LARGE_TABLE: usize = 1 << 14;
+const MAX_WAITING: usize = 64;
+/// Packing pays when a level has this many states, and one more for each so much of a state's weight.
+const WIDE_LEVEL: usize = 32;
+const WEIGHT_PER_STATE: usize = 64;
 
 pub(super) enum Event {
-    /// A successor within the constraints that this worker has not seen. It is solution number `index`.
+    /// A successor within the constraints that this worker has not seen. It is solution number `index`,
+    /// and the next state in the worker's [`Writer`].
     State {
         fingerprint: u64,
         index: u32,
         action: Option<u32>,
-        state: State,
     },
     /// A step within the constraints, with the step atoms that hold of it.
     Edge {
@@ -63,6 +71,7 @@ pub(super) struct Rules<'a> {
     pub each_cause: bool,
     pub deadlock_is_violation: bool,
     pub interrupt: &'a Arc<AtomicBool>,
+    pub store: Store,
     /// There is no point in generating more initial states than this.
     pub max_initial: u64,
 }
@@ -75,49 +84,81 @@ pub(super) struct Known<'a> {
     pub reported: &'a [bool],
     /// Whether new successors lie beyond the bound on depth.
     pub at_bound: bool,
+    /// How many states the level has; `None` if new states are needed as they are.
+    pub width: Option<usize>,
 }
 
 pub(super) struct Expander<'a> {
     pub machine: Machine<'a>,
     pub inspector: Inspector<'a>,
+    pub reader: Option<Box<Reader>>,
 }
 
 /// Looks at each solution while the machine holds it.
 pub(super) struct Inspector<'a> {
-    rules: &'a Rules<'a>,
-    hasher: Option<Hasher<'a>>,
+    pub rules: &'a Rules<'a>,
+    fingerprinter: Fingerprinter<'a>,
     /// The fingerprints that this worker has found in this batch.
     pub found: FxHashSet<u64>,
     pub events: Vec<Event>,
+    pub writer: Writer,
     pub cut: Cut,
     initial: bool,
     index: u32,
+    /// That of the state being explored.
+    weight: usize,
+    /// Successors that have not been looked up yet, each with where its assignments end in `changes`.
+    waiting: Vec<(Successor, usize)>,
+    changes: Vec<Change>,
+    /// The step atoms that can hold of a step from this state.
+    possible: Vec<&'a Atom>,
+}
+
+#[derive(Clone, Copy)]
+struct Successor {
+    /// `None` outside the constraints.
+    fingerprint: Option<u64>,
+    index: u32,
+    action: Option<u32>,
+    changed: u128,
 }
 
 impl<'a> Expander<'a> {
     pub(super) fn new(rules: &'a Rules<'a>, mut machine: Machine<'a>) -> Self {
+        let plan = rules.plan;
         machine.interrupt = Arc::downgrade(rules.interrupt);
-        machine.counts = vec![0; rules.plan.sites.len()];
-        let (hasher, found) = (rules.symmetry.as_ref().map(Hasher::new), FxHashSet::default());
+        machine.counts = vec![0; plan.sites.len()];
         let inspector = Inspector {
             rules,
-            hasher,
-            found,
+            fingerprinter: Fingerprinter::new(
+                plan.pool.program.variables,
+                plan.view.as_ref(),
+                rules.symmetry.as_ref(),
+            ),
+            found: FxHashSet::default(),
             events: Vec::new(),
+            writer: Writer::default(),
             cut: Cut::default(),
             initial: false,
             index: 0,
+            weight: 0,
+            waiting: Vec::new(),
+            changes: Vec::new(),
+            possible: Vec::new(),
         };
-        Self { machine, inspector }
+        Self { machine, inspector, reader: None }
     }
 
     /// Explores `state`, or without one the initial predicate. Stops if the whole search is sure to.
-    pub(super) fn expand(&mut self, state: Option<&State>, level: usize, known: Known<'_>) -> Flow {
+    pub(super) fn expand(&mut self, state: Option<&[Value]>, level: usize, known: Known<'_>) -> Flow {
         self.machine.context.level = level;
         let is_broken =
             self.inspector.rules.each_cause && state.is_some_and(|state| self.breaks_an_invariant(state));
         self.machine.load(state);
-        (self.inspector.initial, self.inspector.index) = (state.is_none(), 0);
+        let (inspector, values) = (&mut self.inspector, state.unwrap_or_default());
+        inspector.fingerprinter.start_from(values);
+        (inspector.initial, inspector.index) = (state.is_none(), 0);
+        inspector.weight = values.iter().map(|value| value.weight() as usize).sum();
         self.explore(known, is_broken).unwrap_or_else(|error| {
             let error = self.inspector.rules.plan.located(error);
             let cause = Cause::Failed { error, action: self.machine.action.site };
@@ -125,45 +166,64 @@ impl<'a> Expander<'a> {
         })
     }
 
-    fn breaks_an_invariant(&mut self, state: &State) -> bool {
+    fn breaks_an_invariant(&mut self, state: &[Value]) -> bool {
         self.machine.load(Some(state));
         self.machine.load_next(Some(state));
         let mut checks = self.inspector.rules.plan.checks.iter();
         checks.any(|check| {
-            check.kind == ViolationKind::Invariant && matches!(check.test.run(&mut self.machine), Ok(false))
+            check.kind == ViolationKind::Invariant && matches!(check.holds(&mut self.machine), Ok(false))
         })
     }
 
     fn explore(&mut self, known: Known<'_>, is_broken: bool) -> Result<Flow> {
-        let Self { machine, inspector } = self;
+        let Self { machine, inspector, .. } = self;
         let plan = inspector.rules.plan;
         let Some((init, next)) = &plan.behavior else { return Ok(Flow::Stop) };
         let steps = if inspector.initial { init } else { next };
-        let mut flow = match is_broken {
-            true => Flow::Continue,
-            false => steps.run(machine, &mut |machine| inspector.inspect(machine, known))?,
+        let is_node = !inspector.initial && plan.checks_liveness();
+        // A model that watches the search sees its counters as they are after the state's steps.
+        let of_state =
+            (is_node && !plan.observes_order).then(|| holding(&plan.temporal.state_atoms, machine));
+        if is_node {
+            let enabled = of_state.as_ref().and_then(|bits| bits.as_ref().ok());
+            let is_possible =
+                |atom: &&Atom| atom.needs.zip(enabled).is_none_or(|(needed, bits)| bits.contains(needed));
+            inspector.possible.clear();
+            inspector.possible.extend(plan.temporal.step_atoms.iter().filter(is_possible));
+            // The steps draw as they do when they are taken again.
+            machine.random = None;
+        }
+        let enumerated = match is_broken {
+            true => Ok(Flow::Continue),
+            false => steps.run(machine, &mut |machine| inspector.inspect(machine, known)),
+        };
+        // What is wrong with an earlier successor comes before a later failure.
+        let mut flow = match inspector.admit_waiting(machine, known)? {
+            Flow::Continue => enumerated?,
+            Flow::Stop => Flow::Stop,
         };
         if inspector.index == 0 && !inspector.initial && !is_broken {
             flow = inspector.report(Cause::Deadlock, None, false);
         }
         let mut atoms = None;
-        if flow == Flow::Continue && !inspector.initial && plan.checks_liveness() {
+        if is_node && flow == Flow::Continue {
             machine.load_next(None);
-            atoms = Some(Box::new((
-                holding(&plan.temporal.state_atoms, machine)?,
-                holding(&plan.temporal.step_atoms, machine)?,
-            )));
+            let of_state = of_state.unwrap_or_else(|| holding(&plan.temporal.state_atoms, machine));
+            atoms = Some(Box::new((of_state?, holding(inspector.possible.iter().copied(), machine)?)));
         }
         inspector.events.push(Event::Done { generated: inspector.index.into(), atoms });
         Ok(flow)
     }
 }
 
-pub(super) fn holding(atoms: &[(usize, Test)], machine: &mut Machine<'_>) -> Result<Bits> {
+pub(super) fn holding<'a>(
+    atoms: impl IntoIterator<Item = &'a Atom>,
+    machine: &mut Machine<'_>,
+) -> Result<Bits> {
     let mut bits = Bits::default();
-    for (index, atom) in atoms {
-        if atom.run(machine)? {
-            bits.insert(*index);
+    for atom in atoms {
+        if atom.test.run(machine)? {
+            bits.insert(atom.index);
         }
     }
     Ok(bits)
@@ -177,46 +237,126 @@ impl Inspector<'_> {
             Cause::Failed { .. } => true,
         };
         // Unless a fingerprint stands for several states, whichever copy is the new one has the same problem.
-        let if_new = if_new && (self.rules.plan.view.is_some() || self.hasher.is_some());
+        let if_new = if_new && (self.rules.plan.view.is_some() || self.rules.symmetry.is_some());
         self.events.push(Event::Problem(Box::new(Problem { cause, successor, if_new })));
         if fatal && !if_new { Flow::Stop } else { Flow::Continue }
     }
 
     fn inspect(&mut self, machine: &mut Machine<'_>, known: Known<'_>) -> Result<Flow> {
         self.index += 1;
-        machine.generated += 1;
-        if let Some(site) = machine.action.site {
+        for &site in machine.action.site.iter().chain(&machine.disjuncts) {
             machine.counts[site as usize] += 1;
         }
-        let mut changed = 0;
-        for index in 0..self.rules.plan.pool.program.variables {
-            match machine.next_value(index) {
-                Some((_, true)) => {}
-                Some((_, false)) => changed |= variable_bit(index),
-                None => return machine.next_state_of(&self.rules.plan.sites).map(|_| Flow::Stop),
-            }
-        }
+        let Some(changed) = machine.changed() else {
+            return machine.next_state_of(&self.rules.plan.sites).map(|_| Flow::Stop);
+        };
         // Checks draw apart from the action, since which of them run depends on what this worker has seen.
         let random = machine.random.take();
-        let flow = self.admit(machine, known, changed).or_else(|error| {
-            let successor = machine.next_state_of(&self.rules.plan.sites)?;
-            Ok(self.report(Cause::Failed { error, action: None }, Some(successor), false))
-        });
+        let flow = match self.identify(machine, changed) {
+            Ok(successor) if known.seen.len() >= LARGE_TABLE && known.width.is_some() => {
+                successor.fingerprint.into_iter().for_each(|fingerprint| known.seen.prefetch(fingerprint));
+                self.changes.extend(machine.changes());
+                self.waiting.push((successor, self.changes.len()));
+                if self.waiting.len() < MAX_WAITING {
+                    Ok(Flow::Continue)
+                } else {
+                    self.catch_up(machine, known)
+                }
+            }
+            Ok(successor) => self.admit(machine, known, successor),
+            Err(error) => match self.catch_up(machine, known)? {
+                Flow::Continue => self.fail(machine, error),
+                Flow::Stop => Ok(Flow::Stop),
+            },
+        };
         machine.random = random;
         if self.initial && self.found.len() as u64 > self.rules.max_initial { Ok(Flow::Stop) } else { flow }
     }
 
-    fn admit(&mut self, machine: &mut Machine<'_>, known: Known<'_>, changed: u128) -> Result<Flow> {
-        let plan = self.rules.plan;
-        if !self.within_constraints(machine, changed)? {
+    #[cold]
+    fn fail(&mut self, machine: &Machine<'_>, error: Error) -> Result<Flow> {
+        let successor = machine.next_state_of(&self.rules.plan.sites)?;
+        Ok(self.report(Cause::Failed { error, action: None }, Some(successor), false))
+    }
+
+    #[inline]
+    fn identify(&mut self, machine: &mut Machine<'_>, changed: u128) -> Result<Successor> {
+        let mut successor =
+            Successor { fingerprint: None, index: self.index - 1, action: machine.action.site, changed };
+        let (plan, since) = (self.rules.plan, (!self.initial).then_some(changed));
+        for check in plan.constraints.iter().chain(plan.action_constraints.iter().filter(|_| !self.initial)) {
+            // An action constraint need not hold of a step that changes nothing that it reads.
+            if !check.holds_after(machine, since.filter(|_| check.kind == ViolationKind::Invariant))? {
+                return Ok(successor);
+            }
+        }
+        successor.fingerprint = Some(self.fingerprinter.of_next(machine, changed)?);
+        Ok(successor)
+    }
+
+    /// The fingerprint of the machine's next state.
+    pub(super) fn fingerprint(&mut self, machine: &mut Machine<'_>) -> Result<u64> {
+        self.fingerprinter.of_next(machine, u128::MAX)
+    }
+
+    /// Admits the waiting successors in the middle of an enumeration, which can go on afterwards.
+    #[cold]
+    fn catch_up(&mut self, machine: &mut Machine<'_>, known: Known<'_>) -> Result<Flow> {
+        if self.waiting.is_empty() {
+            return Ok(Flow::Continue);
+        }
+        let suspended: Vec<_> = machine.changes().collect();
+        let flow = self.admit_waiting(machine, known)?;
+        machine.undo(0);
+        suspended.iter().for_each(|change| machine.apply(change));
+        Ok(flow)
+    }
+
+    fn admit_waiting(&mut self, machine: &mut Machine<'_>, known: Known<'_>) -> Result<Flow> {
+        let (mut flow, mut start, action) = (Ok(Flow::Continue), 0, machine.action.site);
+        for at in 0..self.waiting.len() {
+            let (successor, end) = self.waiting[at];
+            let changes = std::mem::replace(&mut start, end)..end;
+            let is_seen = |fingerprint| known.seen.contains(fingerprint) || self.found.contains(&fingerprint);
+            if !self.rules.plan.checks_steps && successor.fingerprint.is_some_and(is_seen) {
+                continue;
+            }
+            machine.undo(0);
+            self.changes[changes].iter().for_each(|change| machine.apply(change));
+            machine.action.site = successor.action;
+            flow = self.admit(machine, known, successor);
+            if !matches!(flow, Ok(Flow::Continue)) {
+                break;
+            }
+        }
+        self.waiting.clear();
+        self.changes.clear();
+        flow.inspect(|_| machine.action.site = action)
+    }
+
+    /// Checks the successor that the machine holds, and keeps it if it is new.
+    #[inline]
+    fn admit(&mut self, machine: &mut Machine<'_>, known: Known<'_>, successor: Successor) -> Result<Flow> {
+        self.try_admit(machine, known, successor).or_else(|error| self.fail(machine, error))
+    }
+
+    fn try_admit(
+        &mut self,
+        machine: &mut Machine<'_>,
+        known: Known<'_>,
+        successor: Successor,
+    ) -> Result<Flow> {
+        let (plan, Successor { fingerprint, index, action, changed }) = (self.rules.plan, successor);
+        // Checks draw the same whether or not the successor has waited.
+        machine.random = None;
+        let Some(fingerprint) = fingerprint else {
             self.cut.constraint = true;
             return Ok(if known.at_bound {
                 Flow::Continue
             } else {
                 self.verify(machine, known, changed, Newness::Outside)
             });
-        }
-        let fingerprint = self.fingerprint(machine)?;
+        };
         let seen = known.seen.contains(fingerprint);
         if known.at_bound && !seen {
             self.cut.depth = true;
@@ -224,54 +364,32 @@ impl Inspector<'_> {
         }
         let is_new = !seen && self.found.insert(fingerprint);
         if is_new {
-            let (state, action) = (machine.next_state()?, machine.action.site);
-            self.events.push(Event::State { fingerprint, index: self.index - 1, action, state });
+            self.keep(machine, known)?;
+            self.events.push(Event::State { fingerprint, index, action });
             machine.context.queue += 1;
             machine.context.distinct += 1;
         }
         let flow = self.verify(machine, known, changed, if is_new { Newness::New } else { Newness::Seen });
         if flow == Flow::Continue && !self.initial && plan.checks_liveness() {
             self.events
-                .push(Event::Edge { fingerprint, atoms: holding(&plan.temporal.step_atoms, machine)? });
+                .push(Event::Edge { fingerprint, atoms: holding(self.possible.iter().copied(), machine)? });
         }
         Ok(flow)
     }
 
-    fn within_constraints(&self, machine: &mut Machine<'_>, changed: u128) -> Result<bool> {
-        let plan = self.rules.plan;
-        let of_state = plan.constraints.iter().filter(|check| self.initial || check.is_affected_by(changed));
-        for check in of_state.chain(plan.action_constraints.iter().filter(|_| !self.initial)) {
-            if !check.test.run(machine)? {
-                return Ok(false);
-            }
+    fn keep(&mut self, machine: &Machine<'_>, known: Known<'_>) -> Result<()> {
+        let wide = WIDE_LEVEL + self.weight / WEIGHT_PER_STATE;
+        // One state, or the initial predicate, may have solutions enough for a wide level.
+        if known.width.is_none_or(|width| width.max(self.index as usize / 16) < wide) {
+            self.writer.push(&self.rules.store, machine.next_state()?);
+            return Ok(());
         }
-        Ok(true)
-    }
-
-    /// The fingerprint of the machine's next state.
-    pub(super) fn fingerprint(&mut self, machine: &mut Machine<'_>) -> Result<u64> {
-        let view = self.rules.plan.view.as_ref().map(|view| view.run(machine)).transpose()?;
-        let plain = view
-            .as_ref()
-            .map_or_else(|| hash::of_sequence(machine.next_values()), |view| view.content_hash());
-        if plain == hash::UNLISTABLE {
+        // The fingerprint has met only the variables that are in the view.
+        if self.rules.plan.view.is_some() {
             machine.check_next_state()?;
-            view.iter().try_for_each(|view| view.require_listable())?;
         }
-        Ok(match (&mut self.hasher, &view) {
-            (None, _) => plain,
-            (Some(hasher), None) => hasher.fingerprint(machine.next_values()),
-            (Some(hasher), Some(view)) => hasher.fingerprint(std::iter::once(view)),
-        }
-        .max(1))
-    }
-
-    fn applies(&self, check: &Check, changed: u128, newness: Newness) -> bool {
-        match check.kind {
-            ViolationKind::ActionProperty => !self.initial && check.is_affected_by(changed),
-            ViolationKind::InitialProperty => self.initial && newness != Newness::Seen,
-            _ => newness != Newness::Seen && (self.initial || check.is_affected_by(changed)),
-        }
+        self.writer.pack(&self.rules.store, machine.next_values());
+        Ok(())
     }
 
     /// Like TLC, this also checks a successor that lies outside the constraints.
@@ -282,11 +400,17 @@ impl Inspector<'_> {
         changed: u128,
         newness: Newness,
     ) -> Flow {
+        let changed = (!self.initial).then_some(changed);
         for (index, check) in self.rules.plan.checks.iter().enumerate() {
-            if known.reported[index] || !self.applies(check, changed, newness) {
+            let applies = match check.kind {
+                ViolationKind::ActionProperty => !self.initial,
+                ViolationKind::InitialProperty => self.initial && newness != Newness::Seen,
+                _ => newness != Newness::Seen,
+            };
+            if known.reported[index] || !applies {
                 continue;
             }
-            let cause = match check.test.run(machine) {
+            let cause = match check.holds_after(machine, changed) {
                 Ok(true) => continue,
                 Ok(false) => Cause::Violated(index, machine.action.site),
                 Err(error) => Cause::Failed { error: error.at(check.span), action: None },

@@ -2,10 +2,13 @@
 
 mod breadth;
 mod expand;
+mod fingerprint;
+mod frontier;
 mod outcome;
 mod recheck;
 mod replay;
 mod simulate;
+mod store;
 mod symmetry;
 mod table;
 mod watch;
@@ -24,9 +27,11 @@ pub(crate) use simulate::draw;
 use crate::model::{Check, Plan};
 use crate::run::{Flow, Machine, counterexample_value};
 use crate::{Behavior, ErrorKind, Model, Result};
-use expand::{Cause, Expander, Rules};
+use expand::{Cause, Rules};
+use store::Store;
 use symmetry::Symmetry;
 use watch::Watch;
+use workers::Workers;
 
 /// Checks everything that the model's cfg names. Setting `cancel` ends the run with what is known so far.
 pub fn check(
@@ -96,38 +101,22 @@ impl<'a> Run<'a> {
             each_cause: options.each_cause,
             deadlock_is_violation,
             interrupt: &self.watch.interrupt,
+            store: Store::new(self.watch.max_memory()),
             max_initial: options.max_states.filter(|_| options.simulation.is_none()).unwrap_or(u64::MAX),
         };
-        let mut expanders = self.expanders(&rules, machine);
+        let mut workers = Workers::new(&rules, machine, options.workers);
         match options.simulation {
             _ if plan.behavior.is_none() => {}
-            Some(simulation) => simulate::search(self, &rules, &mut expanders, simulation),
-            None => breadth::search(self, &rules, &mut expanders),
+            Some(simulation) => simulate::search(self, &rules, &mut workers, simulation),
+            None => breadth::search(self, &rules, &mut workers),
         }
-        self.postconditions(&mut expanders[0].machine);
-    }
-
-    /// The first is the machine that evaluated the assumptions, and so holds the registers that they set.
-    fn expanders<'r>(&self, rules: &'r Rules<'r>, first: Machine<'r>) -> Vec<Expander<'r>> {
-        let count = match self.options.workers {
-            _ if rules.plan.observes_order => 1,
-            0 => std::thread::available_parallelism().map_or(1, usize::from),
-            workers => workers.min(workers::MAX_WORKERS),
-        };
-        let context = first.context.clone();
-        let another = || {
-            let mut machine = Machine::new(&rules.plan.pool.program);
-            machine.context = context.clone();
-            machine
-        };
-        let machines = std::iter::once(first).chain(std::iter::repeat_with(another)).take(count);
-        machines.map(|machine| Expander::new(rules, machine)).collect()
+        self.postconditions(&mut workers.own.machine);
     }
 
     fn constants_hold(&mut self, checks: &[Check], machine: &mut Machine<'_>) -> Flow {
         let mut flow = Flow::Continue;
         for check in checks {
-            match check.test.run(machine) {
+            match check.holds(machine) {
                 Ok(true) => {}
                 Ok(false) => {
                     self.violated(check.kind, check.name.clone(), check.span, None);

@@ -56,6 +56,8 @@ pub struct Outcome {
     pub violations: Vec<Violation>,
     pub failure: Option<Failure>,
     pub stopped: Option<Stop>,
+    /// With [`Stop::Memory`]: what went wrong, if it was the disk that could not hold the waiting states.
+    pub disk_failure: Option<String>,
     pub cut: Cut,
     pub distinct_states: u64,
     pub generated_states: u64,
@@ -175,8 +177,11 @@ impl Outcome {
         }
     }
 
-    /// An estimate of the chance that two distinct states shared a fingerprint, and one was missed.
+    /// An estimate of the chance that two different things shared a 64-bit hash, and so a state was missed.
+    /// Each state meets all others, and each step meets the entries of a few caches.
     pub fn collision_chance(&self) -> f64 {
-        (self.distinct_states as f64).powi(2) / 2f64.powi(65)
+        let (distinct, generated) = (self.distinct_states as f64, self.generated_states as f64);
+        let cached = generated.min(crate::cache::MAX_TRUTHS as f64);
+        (distinct * distinct / 2.0 + 4.0 * generated * cached) / 2f64.powi(64)
     }
 }

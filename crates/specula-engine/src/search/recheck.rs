@@ -26,7 +26,7 @@ impl Model {
                 match self
                     .plan
                     .pool
-                    .run(At::Step(states[at.saturating_sub(1)], state), |machine| check.test.run(machine))
+                    .run(At::Step(states[at.saturating_sub(1)], state), |machine| check.holds(machine))
                 {
                     Err(error) if is_sound => return Err(error.at(check.span)),
                     Ok(true) | Err(_) => continue,
@@ -65,7 +65,7 @@ impl Model {
     fn graph_of(&self, behavior: &Behavior, states: &[&State]) -> Result<Graph> {
         let temporal = &self.plan.temporal;
         let atoms =
-            |atoms, from, to| self.plan.pool.run(At::Step(from, to), |machine| holding(atoms, machine));
+            |atoms: &[_], from, to| self.plan.pool.run(At::Step(from, to), |machine| holding(atoms, machine));
         let mut graph = Graph::default();
         graph.initial = 1;
         for (at, state) in states.iter().enumerate() {

@@ -29,8 +29,8 @@ impl<'a> Replayer<'a> {
         mut wanted: impl FnMut(&mut Machine<'a>, &mut super::expand::Inspector<'a>) -> bool,
     ) -> Option<(Option<Label>, State)> {
         let (init, next) = self.plan.behavior.as_ref()?;
-        let Expander { machine, inspector } = &mut self.expander;
-        machine.load(state);
+        let Expander { machine, inspector, .. } = &mut self.expander;
+        machine.load(state.map(State::values));
         machine.context.level = level;
         machine.tracer = Some(Box::default());
         let mut found = None;
@@ -68,8 +68,8 @@ impl<'a> Replayer<'a> {
     fn label(&mut self, from: &State, to: &State, level: usize) -> Label {
         let exact = self.find(Some(from), level, |machine, _| machine.next_values().eq(to.values()));
         let found = exact.or_else(|| {
-            let Expander { machine, inspector } = &mut self.expander;
-            machine.load_next(Some(to));
+            let Expander { machine, inspector, .. } = &mut self.expander;
+            machine.load_next(Some(to.values()));
             let wanted = inspector.fingerprint(machine).ok()?;
             self.find(Some(from), level, |machine, inspector| inspector.fingerprint(machine) == Ok(wanted))
         });

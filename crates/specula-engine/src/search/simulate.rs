@@ -7,7 +7,8 @@ use rustc_hash::FxHashMap;
 use super::expand::{Cause, Event, Expander, Known, Rules};
 use super::replay::Replayer;
 use super::table::Table;
-use super::{Cut, Run, Simulation, Stop, ViolationKind, workers};
+use super::workers::Workers;
+use super::{Cut, Run, Simulation, Stop, ViolationKind};
 use crate::liveness::{self, Bits, Graph, Lasso};
 use crate::run::{Context, Flow, Visit};
 use crate::value::hash;
@@ -66,32 +67,29 @@ struct Node {
 pub(super) fn search<'e>(
     run: &mut Run<'_>,
     rules: &'e Rules<'e>,
-    expanders: &mut [Expander<'e>],
+    workers: &mut Workers<'e>,
     simulation: Simulation,
 ) {
     let (nothing, mut seen) = (Table::new(false), Table::new(false));
     let mut counts = vec![0; rules.plan.sites.len()];
     let mut start = Walk::default();
-    let known = Known { seen: &nothing, reported: &run.reported, at_bound: false };
-    let (starts, _) = start.expand(&mut expanders[0], known);
-    let mut flow = merge(run, rules, &expanders[0].machine.context, start, &mut seen, &mut counts);
+    let known = Known { seen: &nothing, reported: &run.reported, at_bound: false, width: None };
+    let (starts, _) = start.expand(&mut workers.own, known);
+    let mut flow = merge(run, rules, &workers.own.machine.context, start, &mut seen, &mut counts);
     let steps = simulation.steps.min(run.options.max_depth.unwrap_or(usize::MAX));
     let (seed, mut done) = (run.model.seed(), 0);
     while flow == Flow::Continue && done < simulation.behaviors && !starts.is_empty() {
-        let known = Known { seen: &nothing, reported: &run.reported, at_bound: false };
-        let walks = workers::run_in_order(
-            expanders,
-            BATCH.min(simulation.behaviors - done) as usize,
-            |expander, number| {
+        let known = Known { seen: &nothing, reported: &run.reported, at_bound: false, width: None };
+        let walks =
+            workers.run_in_order(BATCH.min(simulation.behaviors - done) as usize, |expander, number| {
                 let salt = hash::combine(
                     Value::from(seed).content_hash(),
                     Value::from(done + number as u64).content_hash(),
                 );
                 Walk { salt, ..Walk::default() }.take(expander, rules, &starts, steps, known)
-            },
-        );
+            });
         done += walks.len() as u64;
-        let context = &expanders[0].machine.context;
+        let context = &workers.own.machine.context;
         let stopped = walks
             .into_iter()
             .any(|walk| merge(run, rules, context, walk, &mut seen, &mut counts) == Flow::Stop);
@@ -185,13 +183,14 @@ impl Walk {
     /// Checks every successor of the last state, or every initial state, and gives those to go on from.
     fn expand(&mut self, expander: &mut Expander<'_>, known: Known<'_>) -> (Vec<Candidate>, Flow) {
         expander.inspector.found.clear();
-        let mut flow = expander.expand(self.states.last(), self.states.len(), known);
+        let mut flow = expander.expand(self.states.last().map(State::values), self.states.len(), known);
         self.cut.constraint |= mem::take(&mut expander.inspector.cut).constraint;
         let (mut candidates, mut edges) = (Vec::new(), Vec::new());
+        let mut states = expander.inspector.writer.plain.drain(..);
         for event in expander.inspector.events.drain(..) {
             match event {
-                Event::State { fingerprint, action, state, .. } => {
-                    candidates.push(Candidate { fingerprint, action, state })
+                Event::State { fingerprint, action, .. } => {
+                    candidates.extend(states.next().map(|state| Candidate { fingerprint, action, state }))
                 }
                 Event::Edge { fingerprint, atoms } => edges.push((fingerprint, atoms)),
                 Event::Problem(problem) => {

@@ -21,6 +21,10 @@ pub(super) struct Symmetry {
 }
 
 impl Symmetry {
+    pub(super) fn size(&self) -> usize {
+        self.size
+    }
+
     /// The group that these functions generate.
     pub(super) fn generated_by(functions: &Value) -> Result<Self> {
         let mut maps = Vec::new();
@@ -77,7 +81,7 @@ fn close(
     Ok(())
 }
 
-type Lanes = SmallVec<[u64; 8]>;
+type Lanes = SmallVec<[u64; 24]>;
 
 /// Hashes a value under every permutation at once, one in each lane, without building the permuted values.
 /// Sets and functions add up their elements' hashes, so their order does not matter.
@@ -92,20 +96,11 @@ impl<'a> Hasher<'a> {
         Self { symmetry, cache: vec![0; CACHE_WORDS] }
     }
 
-    pub(super) fn fingerprint<'v>(&mut self, values: impl Iterator<Item = &'v Value>) -> u64 {
-        let (mut total, mut lanes) = (self.lanes(), self.lanes());
-        for value in values {
-            self.hash(value, &mut lanes);
-            total.iter_mut().zip(&lanes).for_each(|(total, &lane)| *total = combine(*total, lane));
-        }
-        scramble(total.into_iter().min().unwrap_or_default())
-    }
-
     fn lanes(&self) -> Lanes {
         smallvec::smallvec![0; self.symmetry.size]
     }
 
-    fn hash(&mut self, value: &Value, out: &mut [u64]) {
+    pub(super) fn hash(&mut self, value: &Value, out: &mut [u64]) {
         let content = value.content_hash();
         if !value.is_set() && !value.is_function() {
             return match value.is_model_value().then(|| self.symmetry.images.get(value)).flatten() {

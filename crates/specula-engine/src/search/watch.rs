@@ -46,6 +46,10 @@ impl<'a> Watch<'a> {
         });
     }
 
+    pub(super) fn max_memory(&self) -> Option<u64> {
+        self.options.max_memory.or_else(|| *DEFAULT_MEMORY)
+    }
+
     pub(super) fn reason(&self) -> Option<Stop> {
         self.reason.get().copied().or_else(|| self.cancel.load(Relaxed).then_some(Stop::Cancelled))
     }
@@ -57,7 +61,7 @@ impl<'a> Watch<'a> {
             Stop::Cancelled
         } else if self.options.max_time.is_some_and(|limit| self.started.elapsed() >= limit) {
             Stop::Time
-        } else if self.options.max_memory.or_else(|| *DEFAULT_MEMORY).is_some_and(exceeds) {
+        } else if self.max_memory().is_some_and(exceeds) {
             Stop::Memory
         } else {
             return;

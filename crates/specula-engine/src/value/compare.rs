@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::{Entries, Items, Name, Repr, Value};
+use super::{Entries, Items, Repr, Value};
 use crate::{Error, ErrorKind, Result};
 
 /// Values of different kinds are incomparable in TLA+; the total order sorts them like this.
@@ -17,18 +17,19 @@ pub(super) enum Kind {
 }
 
 #[inline]
-pub(super) fn same_items(a: &Items, b: &Items) -> bool {
-    a.as_ptr() == b.as_ptr() || (!a.header.header.rules_out(&b.header.header) && a.slice == b.slice)
+fn same_items(a: &Items, b: &Items) -> bool {
+    let hashes_differ = || matches!((a.known_hash(), b.known_hash()), (Some(a), Some(b)) if a != b);
+    a.address() == b.address() || (!hashes_differ() && crate::with_stack(|| a.slice() == b.slice()))
 }
 
 impl PartialEq for Value {
-    #[inline]
+    #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
         match (&self.0, &other.0) {
             (Repr::Int(a), Repr::Int(b)) => a == b,
             (Repr::Str(a), Repr::Str(b)) | (Repr::Model(a), Repr::Model(b)) => a == b,
             (Repr::Int(_) | Repr::Str(_) | Repr::Model(_), _) => false,
-            _ => self.descend(|| self.eq_other(other)),
+            _ => self.eq_other(other),
         }
     }
 }
@@ -36,12 +37,13 @@ impl PartialEq for Value {
 impl Eq for Value {}
 
 impl Ord for Value {
-    #[inline]
+    #[inline(always)]
     fn cmp(&self, other: &Self) -> Ordering {
         match (&self.0, &other.0) {
             (Repr::Int(a), Repr::Int(b)) => a.cmp(b),
             (Repr::Str(a), Repr::Str(b)) | (Repr::Model(a), Repr::Model(b)) => a.cmp(b),
-            _ => self.descend(|| self.cmp_other(other)),
+            (Repr::Tuple(a), Repr::Tuple(b)) => cmp_items(a, b),
+            _ => self.cmp_other(other),
         }
     }
 }
@@ -53,20 +55,14 @@ impl PartialOrd for Value {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn cmp_items(a: &Items, b: &Items) -> Ordering {
-    if a.as_ptr() == b.as_ptr() {
-        return Ordering::Equal;
-    }
-    a.slice.len().cmp(&b.slice.len()).then_with(|| a.slice.cmp(&b.slice))
+    if a.address() == b.address() { Ordering::Equal } else { cmp_parts(a.slice(), b.slice()) }
 }
 
-/// The letter of a typed model value such as `a_1`, which compares only with values of its type.
-fn type_letter(name: Name) -> Option<u8> {
-    match name.as_str().as_bytes() {
-        [letter, b'_', _, ..] => Some(*letter),
-        _ => None,
-    }
+#[inline(never)]
+fn cmp_parts(a: &[Value], b: &[Value]) -> Ordering {
+    a.len().cmp(&b.len()).then_with(|| crate::with_stack(|| a.cmp(b)))
 }
 
 impl Value {
@@ -83,37 +79,32 @@ impl Value {
         }
     }
 
-    /// Runs a comparison that may recurse into this value's parts.
-    #[inline(never)]
-    fn descend<T>(&self, compare: impl FnOnce() -> T) -> T {
-        if self.kind() >= Kind::Function { crate::with_stack(compare) } else { compare() }
+    /// Whether the two are equal on the face of it: the same body, or the same simple value.
+    #[inline(always)]
+    pub(crate) fn is_identical(&self, other: &Self) -> bool {
+        match (self.body(), other.body()) {
+            (Some(a), Some(b)) => a.address() == b.address(),
+            _ => self.kind() < Kind::Function && self == other,
+        }
     }
 
+    #[inline(never)]
     fn eq_other(&self, other: &Self) -> bool {
         match (&self.0, &other.0) {
             (Repr::False, Repr::False) | (Repr::True, Repr::True) => true,
             (Repr::Big(a), Repr::Big(b)) => a == b,
             (Repr::Tuple(a), Repr::Tuple(b)) | (Repr::Set(a), Repr::Set(b)) => same_items(a, b),
-            (Repr::Map(a), Repr::Map(b)) => {
-                let (x, y) = (&a.header.header, &b.header.header);
-                a.as_ptr() == b.as_ptr()
-                    || (!x.hash.rules_out(&y.hash)
-                        && same_items(x.keys.items(), y.keys.items())
-                        && a.slice == b.slice)
-            }
+            (Repr::Map(a), Repr::Map(b)) => same_items(a.keys(), b.keys()) && same_items(a, b),
             (Repr::Lazy(_), _) | (_, Repr::Lazy(_)) => self.cmp_other(other).is_eq(),
             _ => false,
         }
     }
 
+    #[inline(never)]
     fn cmp_other(&self, other: &Self) -> Ordering {
         match (&self.0, &other.0) {
             (Repr::Tuple(a), Repr::Tuple(b)) | (Repr::Set(a), Repr::Set(b)) => cmp_items(a, b),
-            (Repr::Map(a), Repr::Map(b)) if a.as_ptr() == b.as_ptr() => Ordering::Equal,
-            (Repr::Map(a), Repr::Map(b)) => {
-                cmp_items(a.header.header.keys.items(), b.header.header.keys.items())
-                    .then_with(|| a.slice.cmp(&b.slice))
-            }
+            (Repr::Map(a), Repr::Map(b)) => cmp_items(a.keys(), b.keys()).then_with(|| cmp_items(a, b)),
             (Repr::Big(a), Repr::Big(b)) => a.cmp(b),
             (Repr::False, Repr::True) | (Repr::Int(_), Repr::Big(_)) | (Repr::Tuple(_), Repr::Map(_)) => {
                 Ordering::Less
@@ -158,19 +149,27 @@ impl Value {
         match (&self.0, &other.0) {
             (Repr::Int(a), Repr::Int(b)) => Some(a == b),
             (Repr::Str(a), Repr::Str(b)) => Some(a == b),
-            (Repr::Model(a), Repr::Model(b)) if a == b => Some(true),
-            _ => self.descend(|| self.decide_other(other)),
+            (Repr::Model(a), Repr::Model(b)) if a.type_letter() == b.type_letter() => Some(a == b),
+            (Repr::Tuple(a), Repr::Tuple(b)) | (Repr::Set(a), Repr::Set(b))
+                if a.slice().len() != b.slice().len() =>
+            {
+                Some(false)
+            }
+            _ => self.decide_other(other),
         }
     }
 
+    #[inline(never)]
     fn decide_other(&self, other: &Self) -> Option<bool> {
         match (&self.0, &other.0) {
-            (Repr::Model(a), Repr::Model(b)) => match (type_letter(*a), type_letter(*b)) {
+            (Repr::Model(a), Repr::Model(b)) => match (a.type_letter(), b.type_letter()) {
                 (Some(a), Some(b)) if a != b => None,
                 _ => Some(false),
             },
-            (Repr::Model(name), _) | (_, Repr::Model(name)) => type_letter(*name).is_none().then_some(false),
-            (Repr::Tuple(a), Repr::Tuple(b)) | (Repr::Set(a), Repr::Set(b)) => decide_all(&a.slice, &b.slice),
+            (Repr::Model(name), _) | (_, Repr::Model(name)) => name.type_letter().is_none().then_some(false),
+            (Repr::Tuple(a), Repr::Tuple(b)) | (Repr::Set(a), Repr::Set(b)) => {
+                decide_all(a.slice(), b.slice())
+            }
             (Repr::Map(a), Repr::Map(b)) => {
                 let (a, b) = (Entries::of(a), Entries::of(b));
                 if std::ptr::eq(a.keys, b.keys) || a.keys == b.keys {
@@ -209,7 +208,7 @@ impl Value {
     pub(super) fn comparable_with(&self, kind: Kind) -> bool {
         self.kind() == kind
             || kind == Kind::Model
-            || matches!(self.0, Repr::Model(name) if type_letter(name).is_none())
+            || matches!(self.0, Repr::Model(name) if name.type_letter().is_none())
     }
 }
 
@@ -221,7 +220,7 @@ fn decide_all(a: &[Value], b: &[Value]) -> Option<bool> {
     let mut answer = Some(true);
     if !std::ptr::eq(a, b) {
         for (a, b) in a.iter().zip(b) {
-            match a.decide_equal(b) {
+            match if a.is_identical(b) { Some(true) } else { crate::with_stack(|| a.decide_equal(b)) } {
                 Some(true) => {}
                 Some(false) => return Some(false),
                 None => answer = None,

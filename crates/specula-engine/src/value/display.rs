@@ -65,8 +65,8 @@ impl Display for Value {
             Repr::Big(n) => write!(f, "{n}"),
             Repr::Str(name) => quoted(name.as_str(), f),
             Repr::Model(name) => f.write_str(name.as_str()),
-            Repr::Tuple(items) => list(f, ["<<", ", ", ">>"], &items.slice, Display::fmt),
-            Repr::Set(items) => list(f, ["{", ", ", "}"], &items.slice, Display::fmt),
+            Repr::Tuple(items) => list(f, ["<<", ", ", ">>"], items.slice(), Display::fmt),
+            Repr::Set(items) => list(f, ["{", ", ", "}"], items.slice(), Display::fmt),
             Repr::Map(map) => function(Entries::of(map), f),
             Repr::Lazy(lazy) => {
                 let few =

@@ -1,68 +1,42 @@
 //! Functions, records and tuples.
 
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::cmp::Ordering;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use triomphe::ThinArc;
 
 use super::compare::Kind;
-use super::hash::HashCell;
 use super::set::position;
-use super::{Items, Name, Repr, Value, items};
+use super::{Items, Name, Repr, Value, hash, items};
 use crate::{Error, Result};
-
-pub(super) type Map = ThinArc<MapHeader, Value>;
-
-pub(super) struct MapHeader {
-    pub(super) hash: HashCell,
-    pub(super) keys: Keys,
-}
-
-#[derive(Clone)]
-pub(super) enum Keys {
-    /// Shared without a reference count, for which threads would contend.
-    Interned(&'static Items),
-    Own(Items),
-}
-
-impl Keys {
-    #[inline]
-    pub(super) fn items(&self) -> &Items {
-        match self {
-            Self::Interned(items) => items,
-            Self::Own(items) => items,
-        }
-    }
-}
 
 /// A prepared domain, from which any number of functions are built without sorting or copying keys.
 #[derive(Clone)]
 pub struct Shape {
-    keys: Keys,
+    keys: Items,
     is_sequence: bool,
 }
 
 impl Shape {
     pub fn of(domain: &Value) -> Result<Self> {
         let keys = domain.set_items()?;
-        Ok(Self { is_sequence: is_one_to_n(&keys.slice), keys: Keys::Own(keys.clone()) })
+        Ok(Self { is_sequence: is_one_to_n(keys.slice()), keys: keys.clone() })
     }
 
-    /// A shape that lives as long as the process: only for domains fixed by a model's text.
-    pub(crate) fn interned(self) -> Self {
-        static SHAPES: LazyLock<Mutex<FxHashMap<Value, &'static Items>>> = LazyLock::new(Mutex::default);
-        let keys = self.keys.items();
-        let mut shapes = SHAPES.lock().unwrap_or_else(PoisonError::into_inner);
-        let shared =
-            shapes.entry(Value(Repr::Set(keys.clone()))).or_insert_with(|| Box::leak(Box::new(keys.clone())));
-        Self { keys: Keys::Interned(shared), ..self }
+    /// Only for domains fixed by a model's text.
+    pub(crate) fn pinned(self) -> Self {
+        Self { keys: Value::of_keys(&self.keys).pinned().body().cloned().unwrap_or(self.keys), ..self }
+    }
+
+    /// What the hash of each function of this shape starts from.
+    pub(crate) fn seed(&self) -> u64 {
+        if self.is_sequence { hash::TUPLE } else { hash::seed_of_map(&self.keys) }
     }
 
     /// Sorted by `Ord`.
     #[inline]
     pub fn keys(&self) -> &[Value] {
-        &self.keys.items().slice
+        self.keys.slice()
     }
 
     /// The function that maps each of [`Shape::keys`] to the value at the same position.
@@ -74,8 +48,43 @@ impl Shape {
 }
 
 #[inline]
-fn map(keys: Keys, values: impl ExactSizeIterator<Item = Value>) -> Value {
-    Value(Repr::Map(ThinArc::from_header_and_iter(MapHeader { hash: HashCell::default(), keys }, values)))
+fn map(keys: Items, values: impl ExactSizeIterator<Item = Value>) -> Value {
+    Value(Repr::Map(Items::new(Some(keys), values)))
+}
+
+/// A field's name, with where it stands in records of each of a few shapes.
+pub(crate) struct Field {
+    pub(crate) name: Name,
+    positions: [AtomicU8; 32],
+}
+
+impl Clone for Field {
+    fn clone(&self) -> Self {
+        Self::new(self.name)
+    }
+}
+
+impl Field {
+    pub(crate) fn new(name: Name) -> Self {
+        Self { name, positions: Default::default() }
+    }
+
+    /// As [`Value::field`].
+    #[inline(always)]
+    pub(crate) fn of<'a>(&self, record: &'a Value) -> Option<&'a Value> {
+        let Repr::Map(map) = &record.0 else { return None };
+        let shape = map.keys().pin_number();
+        let hint = &self.positions[shape.unwrap_or(0) as usize % self.positions.len()];
+        let (keys, mut at) = (map.keys().slice(), usize::from(hint.load(Relaxed)));
+        if keys.get(at).and_then(Value::name) != Some(self.name) {
+            at = keys.iter().position(|key| key.name() == Some(self.name))?;
+            // Two shapes that share a hint must not keep overwriting it, since all workers read it.
+            if shape.is_some() && hint.load(Relaxed) == 0 {
+                hint.store(at as u8, Relaxed);
+            }
+        }
+        map.slice().get(at)
+    }
 }
 
 #[inline]
@@ -95,8 +104,8 @@ pub struct Entries<'a> {
 
 impl<'a> Entries<'a> {
     #[inline]
-    pub(super) fn of(map: &'a Map) -> Self {
-        Self { keys: &map.header.header.keys.items().slice, values: &map.slice }
+    pub(super) fn of(map: &'a Items) -> Self {
+        Self { keys: map.keys().slice(), values: map.slice() }
     }
 
     pub(super) fn is_record(self) -> bool {
@@ -120,7 +129,7 @@ impl Value {
         pairs.sort_by(|a, b| a.0.cmp(&b.0));
         pairs.dedup_by(|a, b| a.0 == b.0);
         let keys = items(pairs.iter().map(|pair| pair.0.clone()));
-        let shape = Shape { is_sequence: is_one_to_n(&keys.slice), keys: Keys::Own(keys) };
+        let shape = Shape { is_sequence: is_one_to_n(keys.slice()), keys };
         shape.build(pairs.into_iter().map(|pair| pair.1))
     }
 
@@ -135,7 +144,7 @@ impl Value {
         match &self.0 {
             Repr::Tuple(items) => {
                 let index = usize::try_from(key.small_int()?).ok()?.wrapping_sub(1);
-                (index < items.slice.len()).then_some(index)
+                (index < items.slice().len()).then_some(index)
             }
             Repr::Map(map) => position(Entries::of(map).keys, key),
             _ => None,
@@ -143,11 +152,11 @@ impl Value {
     }
 
     /// `self[key]`, if this is an explicit function with `key` in its domain.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, key: &Value) -> Option<&Value> {
         match &self.0 {
-            Repr::Tuple(items) => items.slice.get(usize::try_from(key.small_int()?).ok()?.wrapping_sub(1)),
-            Repr::Map(map) => map.slice.get(position(Entries::of(map).keys, key)?),
+            Repr::Tuple(items) => items.slice().get(usize::try_from(key.small_int()?).ok()?.wrapping_sub(1)),
+            Repr::Map(map) => map.slice().get(position(Entries::of(map).keys, key)?),
             _ => None,
         }
     }
@@ -156,7 +165,7 @@ impl Value {
     #[inline]
     pub fn field(&self, name: Name) -> Option<&Value> {
         let Repr::Map(map) = &self.0 else { return None };
-        map.slice.get(Entries::of(map).keys.iter().position(|key| key.name() == Some(name))?)
+        map.slice().get(Entries::of(map).keys.iter().position(|key| key.name() == Some(name))?)
     }
 
     /// TLA+'s `self[key]`.
@@ -180,8 +189,8 @@ impl Value {
 
     pub fn domain(&self) -> Result<Value> {
         match &self.0 {
-            Repr::Tuple(tuple) => Ok(Self(Repr::Set(items((1..tuple.slice.len() + 1).map(Self::from))))),
-            Repr::Map(map) => Ok(Self(Repr::Set(map.header.header.keys.items().clone()))),
+            Repr::Tuple(tuple) => Ok(Self(Repr::Set(items((1..tuple.slice().len() + 1).map(Self::from))))),
+            Repr::Map(map) => Ok(Self::of_keys(map.keys())),
             Repr::Lazy(lazy) => lazy.domain().cloned().ok_or_else(|| Error::expected("a function", self)),
             _ => Err(Error::expected("a function", self)),
         }
@@ -201,8 +210,8 @@ impl Value {
     #[inline]
     pub fn values(&self) -> Result<&[Value]> {
         match &self.0 {
-            Repr::Tuple(items) => Ok(&items.slice),
-            Repr::Map(map) => Ok(&map.slice),
+            Repr::Tuple(items) => Ok(items.slice()),
+            Repr::Map(map) => Ok(map.slice()),
             Repr::Lazy(lazy) if !lazy.is_set() => lazy.expanded()?.values(),
             _ => Err(Error::expected("a function", self)),
         }
@@ -218,18 +227,9 @@ impl Value {
     #[inline]
     pub(crate) fn has_domain(&self, keys: &[Value]) -> bool {
         match &self.0 {
-            Repr::Tuple(items) => items.slice.len() == keys.len() && is_one_to_n(keys),
+            Repr::Tuple(items) => items.slice().len() == keys.len() && is_one_to_n(keys),
             Repr::Map(map) => std::ptr::eq(Entries::of(map).keys, keys) || Entries::of(map).keys == keys,
             _ => false,
-        }
-    }
-
-    /// The function on the same domain with other values, one for each key.
-    #[inline]
-    pub(crate) fn with_values(&self, values: impl ExactSizeIterator<Item = Value>) -> Value {
-        match &self.0 {
-            Repr::Map(old) => map(old.header.header.keys.clone(), values),
-            _ => Self::tuple_exact(values),
         }
     }
 
@@ -253,18 +253,68 @@ impl Value {
                 if *at == key { Ok(new.clone()) } else { old.apply(at) }
             }));
         }
-        let values = function.values()?;
-        let Some(index) = function.index_of(key) else { return Ok(function.clone()) };
-        let mut new = Some(change(&values[index])?);
-        let replaced = values
-            .iter()
-            .enumerate()
-            .map(|(at, old)| new.take_if(|_| at == index).unwrap_or_else(|| old.clone()));
-        Ok(function.with_values(replaced))
+        function.values()?;
+        function.clone().updated(key, change)
+    }
+
+    /// As [`Value::update`], and in place if nothing else refers to the function.
+    #[inline(always)]
+    pub(crate) fn into_updated(
+        self,
+        key: &Value,
+        change: impl FnOnce(&Value) -> Result<Value>,
+    ) -> Result<Value> {
+        match self.0 {
+            Repr::Tuple(_) | Repr::Map(_) => self.updated(key, change),
+            _ => self.update(key, change),
+        }
+    }
+
+    #[inline(always)]
+    fn updated(self, key: &Value, change: impl FnOnce(&Value) -> Result<Value>) -> Result<Value> {
+        let Some(index) = self.index_of(key) else { return Ok(self) };
+        let new = change(&self.parts()[index])?;
+        Ok(self.with_value_at(index, new))
+    }
+
+    fn with_value_at(mut self, index: usize, new: Value) -> Value {
+        let (Repr::Tuple(items) | Repr::Map(items)) = &mut self.0 else { return self };
+        if items.slice()[index].is_identical(&new) {
+            return self;
+        }
+        if items.unique().is_none() {
+            *items = items.copy();
+        }
+        items.unique().expect("a copy is not shared")[index] = new;
+        self
+    }
+
+    /// `key :> value`.
+    pub(crate) fn singleton(key: &Value, value: &Value) -> Result<Value> {
+        let keys = items(std::iter::once(key.clone()));
+        Ok(Shape { is_sequence: is_one_to_n(keys.slice()), keys }.build(std::iter::once(value.clone())))
     }
 
     /// `self @@ other`: the union of two functions, where `self` wins.
     pub fn merge(&self, other: &Value) -> Result<Value> {
-        Ok(Self::function(self.pairs()?.into_iter().chain(other.pairs()?)))
+        let values = (self.values()?, other.values()?);
+        let domains = (self.domain()?, other.domain()?);
+        let mut ours = domains.0.as_set()?.iter().zip(values.0).peekable();
+        let mut theirs = domains.1.as_set()?.iter().zip(values.1).peekable();
+        let mut pairs: SmallVec<[_; 32]> = SmallVec::with_capacity(values.0.len() + values.1.len());
+        while let Some((a, b)) = ours.peek().zip(theirs.peek()) {
+            match a.0.cmp(b.0) {
+                Ordering::Less => pairs.extend(ours.next()),
+                Ordering::Equal => drop(theirs.next()),
+                Ordering::Greater => pairs.extend(theirs.next()),
+            }
+        }
+        pairs.extend(ours.chain(theirs));
+        let domain = match pairs.len() {
+            size if size == values.0.len() => domains.0.clone(),
+            size if size == values.1.len() => domains.1.clone(),
+            _ => Self::sorted_set(pairs.iter().map(|pair| pair.0.clone())),
+        };
+        Ok(Shape::of(&domain)?.build(pairs.iter().map(|pair| pair.1.clone())))
     }
 }

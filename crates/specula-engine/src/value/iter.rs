@@ -78,20 +78,20 @@ impl Iterator for Elements {
         match &mut self.0 {
             Source::Listed(items, next) => {
                 *next += 1;
-                items.slice.get(*next - 1).cloned()
+                items.slice().get(*next - 1).cloned()
             }
             Source::Interval(range) => Value::wide_int(range.next()?).ok(),
             Source::Product { shape, parts, digits } => {
                 let current = digits.take()?;
                 let function =
-                    shape.build(parts.iter().zip(&current).map(|(part, &digit)| part.slice[digit].clone()));
+                    shape.build(parts.iter().zip(&current).map(|(part, &digit)| part.slice()[digit].clone()));
                 *digits = next_digits(current, parts);
                 Some(function)
             }
             Source::Subsets { base, picked } => {
                 let current = picked.take()?;
-                let subset = Value::sorted_set(current.iter().map(|&at| base.slice[at].clone()));
-                *picked = next_subset(current, base.slice.len());
+                let subset = Value::sorted_set(current.iter().map(|&at| base.slice()[at].clone()));
+                *picked = next_subset(current, base.slice().len());
                 Some(subset)
             }
         }
@@ -99,7 +99,7 @@ impl Iterator for Elements {
 }
 
 fn next_digits(mut digits: Vec<usize>, parts: &[Items]) -> Option<Vec<usize>> {
-    let at = (0..digits.len()).rfind(|&at| digits[at] + 1 < parts[at].slice.len())?;
+    let at = (0..digits.len()).rfind(|&at| digits[at] + 1 < parts[at].slice().len())?;
     digits[at] += 1;
     digits[at + 1..].fill(0);
     Some(digits)

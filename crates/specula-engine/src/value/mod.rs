@@ -8,17 +8,19 @@ mod compare;
 mod display;
 mod function;
 pub(crate) mod hash;
+mod items;
 mod iter;
 mod name;
 mod order;
+pub(crate) mod pack;
+mod pin;
 mod sample;
 mod set;
 mod symbolic;
 
 use std::sync::Arc;
 
-use triomphe::ThinArc;
-
+pub(crate) use function::Field;
 pub use function::{Entries, Shape};
 pub use iter::Elements;
 pub use name::Name;
@@ -26,17 +28,14 @@ pub use order::ChoiceOrder;
 pub use symbolic::{CustomSet, MAX_SET_SIZE};
 
 use crate::{Error, Result};
-use function::Map;
-use hash::HashCell;
+use items::Items;
 use symbolic::Lazy;
 
 /// `==`, `Ord` and `Hash` are total and go by content. TLA+'s `=`, which refuses to compare a number
 /// with a string, is [`Value::equals`].
-#[derive(Clone)]
 pub struct Value(Repr);
 
 /// Every payload is one word, which lets the compiler pass a value in two registers.
-#[derive(Clone)]
 enum Repr {
     False,
     True,
@@ -49,36 +48,13 @@ enum Repr {
     /// Sorted, without duplicates.
     Set(Items),
     /// A function whose domain is not `1..n`.
-    Map(Map),
+    Map(Items),
     Lazy(Arc<Lazy>),
 }
 
-type Items = ThinArc<HashCell, Value>;
-
+#[inline(always)]
 fn items(values: impl ExactSizeIterator<Item = Value>) -> Items {
-    ThinArc::from_header_and_iter(HashCell::default(), values)
-}
-
-/// Values may nest deeper than the stack allows a plain recursive drop to follow.
-impl Drop for Value {
-    #[inline(always)]
-    fn drop(&mut self) {
-        if matches!(self.0, Repr::Tuple(_) | Repr::Set(_) | Repr::Map(_) | Repr::Lazy(_)) {
-            release(std::mem::replace(&mut self.0, Repr::False));
-        }
-    }
-}
-
-#[inline(never)]
-fn release(repr: Repr) {
-    let is_last = match &repr {
-        Repr::Tuple(items) | Repr::Set(items) => ThinArc::strong_count(items) == 1,
-        Repr::Map(map) => ThinArc::strong_count(map) == 1,
-        _ => true,
-    };
-    if is_last {
-        crate::with_stack(|| drop(repr));
-    }
+    Items::new(None, values)
 }
 
 /// What a value is, for reading. Finite symbolic sets show their elements.
@@ -151,8 +127,8 @@ impl Value {
             Repr::Big(n) => View::Int((*n).into()),
             Repr::Str(name) => View::Str(name.as_str()),
             Repr::Model(name) => View::Model(name.as_str()),
-            Repr::Tuple(items) => View::Tuple(&items.slice),
-            Repr::Set(items) => View::Set(&items.slice),
+            Repr::Tuple(items) => View::Tuple(items.slice()),
+            Repr::Set(items) => View::Set(items.slice()),
             Repr::Map(map) => match Entries::of(map) {
                 entries if entries.is_record() => View::Record(entries),
                 entries => View::Function(entries),
@@ -198,7 +174,7 @@ impl Value {
     #[inline]
     pub fn as_seq(&self) -> Result<&[Value]> {
         match &self.0 {
-            Repr::Tuple(items) => Ok(&items.slice),
+            Repr::Tuple(items) => Ok(items.slice()),
             Repr::Lazy(lazy) if !lazy.is_set() => lazy.expanded()?.as_seq(),
             _ => Err(Error::expected("a sequence", self)),
         }
@@ -225,7 +201,7 @@ impl Value {
 
     #[inline]
     pub(crate) fn explicit_seq(&self) -> Option<&[Value]> {
-        if let Repr::Tuple(items) = &self.0 { Some(&items.slice) } else { None }
+        if let Repr::Tuple(items) = &self.0 { Some(items.slice()) } else { None }
     }
 
     /// Whether every part of this can be listed, as those of a state must.
@@ -258,6 +234,35 @@ impl Value {
             }
             _ => Ok(self),
         }
+    }
+
+    #[inline(always)]
+    fn body(&self) -> Option<&Items> {
+        if let Repr::Tuple(items) | Repr::Set(items) | Repr::Map(items) = &self.0 {
+            Some(items)
+        } else {
+            None
+        }
+    }
+
+    /// A value of the same kind as this tuple, set or function.
+    fn with_body(&self, items: Items) -> Self {
+        Self(match self.0 {
+            Repr::Tuple(_) => Repr::Tuple(items),
+            Repr::Set(_) => Repr::Set(items),
+            _ => Repr::Map(items),
+        })
+    }
+
+    #[inline]
+    fn of_keys(keys: &Items) -> Self {
+        Self(Repr::Set(keys.clone()))
+    }
+
+    /// The elements of an explicit set or the values of an explicit function; otherwise none.
+    #[inline(always)]
+    pub(crate) fn parts(&self) -> &[Value] {
+        self.body().map_or(&[], Items::slice)
     }
 
     /// The explicit form where there is one.

@@ -18,28 +18,51 @@ struct Entry {
     /// The first eight bytes, big-endian, which decide most comparisons.
     prefix: u64,
     index: usize,
+    letter: Option<u8>,
 }
 
-static TABLE: LazyLock<RwLock<FxHashMap<&'static str, Name>>> = LazyLock::new(RwLock::default);
+#[derive(Default)]
+struct Table {
+    by_text: FxHashMap<&'static str, Name>,
+    by_index: Vec<Name>,
+}
+
+static TABLE: LazyLock<RwLock<Table>> = LazyLock::new(RwLock::default);
 
 impl Name {
     pub fn new(text: &str) -> Self {
-        if let Some(name) = TABLE.read().unwrap_or_else(PoisonError::into_inner).get(text) {
+        if let Some(name) = TABLE.read().unwrap_or_else(PoisonError::into_inner).by_text.get(text) {
             return *name;
         }
         let mut table = TABLE.write().unwrap_or_else(PoisonError::into_inner);
-        if let Some(name) = table.get(text) {
+        if let Some(name) = table.by_text.get(text) {
             return *name;
         }
         let text: &'static str = Box::leak(text.into());
         let mut prefix = [0; 8];
         let shared = text.len().min(8);
         prefix[..shared].copy_from_slice(&text.as_bytes()[..shared]);
-        let entry =
-            Entry { text, hash: hash::of_text(text), prefix: u64::from_be_bytes(prefix), index: table.len() };
-        let name = Self(Box::leak(Box::new(entry)));
-        table.insert(text, name);
+        let name = Self(Box::leak(Box::new(Entry {
+            text,
+            hash: hash::of_text(text),
+            prefix: u64::from_be_bytes(prefix),
+            index: table.by_index.len(),
+            letter: if let [letter, b'_', _, ..] = text.as_bytes() { Some(*letter) } else { None },
+        })));
+        table.by_text.insert(text, name);
+        table.by_index.push(name);
         name
+    }
+
+    /// Brings a copy of the list of all names, by [`Name::index`], up to date.
+    pub(super) fn extend_list(list: &mut Vec<Name>) {
+        list.extend_from_slice(&TABLE.read().unwrap_or_else(PoisonError::into_inner).by_index[list.len()..]);
+    }
+
+    /// The letter of a typed model value such as `a_1`, which compares only with values of its type.
+    #[inline]
+    pub(super) fn type_letter(self) -> Option<u8> {
+        self.0.letter
     }
 
     #[inline]

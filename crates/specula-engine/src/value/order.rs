@@ -51,10 +51,10 @@ impl ChoiceOrder {
                 self.rank(*a).cmp(&self.rank(*b)).then_with(|| a.cmp(b))
             }
             (Repr::Tuple(a), Repr::Tuple(b)) => {
-                a.slice.len().cmp(&b.slice.len()).then_with(|| self.compare_each(&a.slice, &b.slice))
+                a.slice().len().cmp(&b.slice().len()).then_with(|| self.compare_each(a.slice(), b.slice()))
             }
-            (Repr::Set(a), Repr::Set(b)) => (a.slice.len().cmp(&b.slice.len()))
-                .then_with(|| self.compare_each(&self.arrange(&a.slice), &self.arrange(&b.slice))),
+            (Repr::Set(a), Repr::Set(b)) => (a.slice().len().cmp(&b.slice().len()))
+                .then_with(|| self.compare_each(&self.arrange(a.slice()), &self.arrange(b.slice()))),
             (Repr::Map(_) | Repr::Tuple(_), Repr::Map(_) | Repr::Tuple(_)) => self.compare_functions(a, b),
             _ => a.cmp(b),
         }

@@ -16,7 +16,30 @@ const SMALL: u128 = 1 << 12;
 
 #[inline]
 pub(super) fn position(sorted: &[Value], wanted: &Value) -> Option<usize> {
-    if sorted.len() <= SCAN {
+    match wanted.0 {
+        Repr::Model(name) if sorted.len() <= SCAN => {
+            sorted.iter().position(|item| matches!(item.0, Repr::Model(other) if other == name))
+        }
+        Repr::Str(name) if sorted.len() <= 2 * SCAN => {
+            sorted.iter().position(|item| item.name() == Some(name))
+        }
+        _ => search(sorted, wanted),
+    }
+}
+
+fn search(sorted: &[Value], wanted: &Value) -> Option<usize> {
+    // Numbers mostly come without gaps.
+    if let Some((number, first)) = wanted.small_int().zip(sorted.first()?.small_int())
+        && let guess = number.wrapping_sub(first) as usize
+        && sorted.get(guess).and_then(Value::small_int) == Some(number)
+    {
+        return Some(guess);
+    }
+    let hash_of = |value: &Value| value.body().and_then(Items::known_hash);
+    if let Some(hash) = hash_of(wanted).filter(|_| sorted.len() <= 4 * SCAN && hash_of(&sorted[0]).is_some())
+    {
+        sorted.iter().position(|item| hash_of(item).is_none_or(|own| own == hash) && item == wanted)
+    } else if sorted.len() <= SCAN {
         sorted.iter().position(|item| item == wanted)
     } else {
         sorted.binary_search(wanted).ok()
@@ -65,7 +88,7 @@ impl Value {
     /// The elements, sorted by `Ord`. Lists a symbolic set, once.
     #[inline]
     pub fn as_set(&self) -> Result<&[Value]> {
-        Ok(&self.set_items()?.slice)
+        Ok(self.set_items()?.slice())
     }
 
     #[inline]
@@ -93,7 +116,7 @@ impl Value {
     #[inline]
     pub fn contains(&self, element: &Value) -> Result<bool> {
         match &self.0 {
-            Repr::Set(items) => contains(&items.slice, element),
+            Repr::Set(items) => contains(items.slice(), element),
             _ => self.symbolic_set()?.contains(element),
         }
     }
@@ -101,7 +124,7 @@ impl Value {
     #[inline]
     pub fn cardinality(&self) -> Result<u128> {
         match &self.0 {
-            Repr::Set(items) => Ok(items.slice.len() as u128),
+            Repr::Set(items) => Ok(items.slice().len() as u128),
             _ => self.symbolic_set()?.size().map_or_else(|| Ok(self.as_set()?.len() as u128), Ok),
         }
     }
@@ -118,7 +141,7 @@ impl Value {
     #[inline]
     pub(crate) fn known_size(&self) -> Option<u128> {
         match &self.0 {
-            Repr::Set(items) => Some(items.slice.len() as u128),
+            Repr::Set(items) => Some(items.slice().len() as u128),
             Repr::Lazy(lazy) => lazy.form.size(),
             _ => None,
         }
@@ -138,7 +161,7 @@ impl Value {
             return Ok(other.contains(&Self::wide_int(low)?)? && other.contains(&Self::wide_int(high)?)?);
         }
         if let Repr::Set(items) = &self.0 {
-            return all(&items.slice, |element| other.contains(element));
+            return all(items.slice(), |element| other.contains(element));
         }
         if let (Some(Symbolic::Subsets(a)), Some(Symbolic::Subsets(b))) = (self.form(), other.form()) {
             return a.is_subset(b);
@@ -226,12 +249,12 @@ impl Value {
     pub fn filter(&self, mut keep: impl FnMut(&Value) -> Result<bool>) -> Result<Value> {
         let Repr::Set(items) = &self.0 else { return self.filter_symbolic(&mut keep) };
         let mut kept: SmallVec<[&Value; 32]> = SmallVec::new();
-        for element in &items.slice {
+        for element in items.slice() {
             if keep(element)? {
                 kept.push(element);
             }
         }
-        Ok(if kept.len() == items.slice.len() {
+        Ok(if kept.len() == items.slice().len() {
             self.clone()
         } else {
             Self::sorted_set(kept.iter().copied().cloned())

@@ -51,6 +51,14 @@ pub(super) struct Lazy {
     expansion: OnceLock<Result<Value>>,
 }
 
+/// These may nest deeper than the stack allows a plain recursive drop to follow.
+impl Drop for Lazy {
+    fn drop(&mut self) {
+        let parts = (std::mem::replace(&mut self.form, Symbolic::Nat), self.expansion.take());
+        crate::with_stack(|| drop(parts));
+    }
+}
+
 impl Lazy {
     #[inline]
     pub(super) fn is_set(&self) -> bool {
@@ -261,6 +269,9 @@ impl Value {
         let (low, high) = (low.as_int()?, high.as_int()?);
         if high - low >= LISTED {
             return Ok(Self::symbolic(Symbolic::Interval(low, high)));
+        }
+        if let (Ok(low), Ok(high)) = (i32::try_from(low), i32::try_from(high + 1)) {
+            return Ok(Self::sorted_set((low..high).map(Self::from)));
         }
         let elements = (low..=high).map(Self::wide_int).collect::<Result<smallvec::SmallVec<[_; 16]>>>()?;
         Ok(Self::sorted_set(elements.into_iter()))

@@ -7,6 +7,7 @@ mod matching;
 mod modules;
 mod scenarios;
 mod search;
+mod shortcuts;
 mod stepping;
 mod strength;
 mod support;

@@ -11,6 +11,9 @@ use specula_engine::{Behavior, CheckOptions, Cycle, Model, Outcome, ViolationKin
 
 use crate::support::{counterexample, labels, model, run_with, try_model};
 
+/// Makes a scenario, given a way to parse selectors.
+type Describe<'a> = &'a dyn Fn(&dyn Fn(&str) -> Selector) -> Scenario;
+
 /// `n` is defined after `Next` binds it, `Serve` holds actions, and `Tick` is labelled by its place alone.
 const POST: &str = r#"
 VARIABLES sent, mail, got, clock
@@ -103,9 +106,7 @@ fn everything(select: &dyn Fn(&str) -> Selector) -> Scenario {
 #[test]
 fn each_operation_keeps_the_states_that_it_should() {
     let reference = post("CHECK_DEADLOCK FALSE");
-    let states = |describe: &dyn Fn(&dyn Fn(&str) -> Selector) -> Scenario| {
-        make(&reference, describe).run().distinct_states
-    };
+    let states = |describe: Describe| make(&reference, describe).run().distinct_states;
     let whole = run_with(&reference, &CheckOptions::default()).distinct_states;
     assert_eq!(states(&|_| Scenario::default()), whole);
     assert_eq!(
@@ -230,7 +231,7 @@ fn only_the_reference_models_dead_ends_are_a_scenarios() {
 
 #[test]
 fn temporal_counterexamples_are_judged_again_in_the_reference_model() {
-    let judged = |reference: &Model, describe: &dyn Fn(&dyn Fn(&str) -> Selector) -> Scenario| {
+    let judged = |reference: &Model, describe: Describe| {
         let made = make(reference, describe);
         reference.violations_in(&made.expand(reference, counterexample(&made.run())).unwrap()).unwrap()
     };
