@@ -11,7 +11,6 @@ impl Switch {
 
 #[cfg(unix)]
 #[test]
-#[expect(clippy::incompatible_msrv, reason = "only this test locks a file with std")]
 fn a_test_that_hangs_aborts_or_prints_for_ever_is_named_and_leaves_nothing_running() {
     let tests = r#"
         use std::io::Write;

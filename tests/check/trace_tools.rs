@@ -108,3 +108,21 @@ fn a_counterexample_of_tla_check_is_a_trace_too() {
     project.edit("low.ndjson", "\"after\":{\"n\":3}", "\"after\":{\"n\":3.5}");
     project.specula(&[&["trace", "show", "low.ndjson"], &outside[..]].concat()).exits(2).says("low.ndjson:3");
 }
+
+#[test]
+fn a_trace_is_held_against_the_model_of_its_own_driver() {
+    let project = Project::library(include_str!("../../examples/lockers/src/lib.rs"));
+    let driver = |name: &str, start: &str| {
+        format!(
+            "#[specula::driver] fn {name}(d: &mut specula::Driver) {{
+                let mut lockers = demo::Lockers::default(); {start}
+                let lockers = d.owned(lockers);
+                d.call(\"rent\", move || _ = lockers.get().rent(0));
+            }}"
+        )
+    };
+    project.write("tests/drivers.rs", &(driver("empty", "") + &driver("used", "lockers.rent(1);")));
+    project.write("specula/specula.toml", "runs = 1").specula(&["check"]);
+    project.specula(&["trace", "validate", "used-0"]).exits(0);
+    project.specula(&["trace", "validate", "used-0", "--model", "Lockers_empty"]).exits(3);
+}

@@ -1,10 +1,12 @@
 //! Finds the trace that the command line names, and its model.
 
+use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
 use specula_check::project::Locator;
 use specula_check::report::{Fallible, Origin, Problem};
 use specula_check::{Loaded, Package, Project, Subject, traces};
+use specula_engine::matching::Matcher;
 use specula_engine::{Model, ModelOptions};
 use specula_tla::Loader;
 use specula_tla::tree::{DefId, Level};
@@ -107,20 +109,38 @@ impl<'a> Source<'a> {
                         self.trace.events.iter().any(|event| same_name(&event.site.action, &step.name))
                     })
             };
-            let is_wanted = |subject: &&Subject| {
-                self.args
-                    .model
-                    .as_ref()
-                    .map_or_else(|| takes_part(subject), |name| same_name(name, &subject.name))
-            };
-            for subject in subjects.iter().filter(is_wanted) {
-                fitting.extend(subject.load(package, &index)?);
+            for subject in &subjects {
+                let wanted = self.args.model.as_deref();
+                let is_named = wanted.is_some_and(|name| same_name(name, &subject.name));
+                // A type with several drivers has a model `TYPE_DRIVER` for each.
+                let of_driver = wanted.filter(|name| name.starts_with(&format!("{}_", subject.name)));
+                if is_named || of_driver.is_some() || (wanted.is_none() && takes_part(&subject)) {
+                    let mut all = subject.load_all(package, &index)?;
+                    match of_driver {
+                        Some(name) => all.retain(|it| it.derived.as_ref().is_some_and(|it| it.label == name)),
+                        None => self.keep_closest(&mut all),
+                    }
+                    fitting.extend(all);
+                }
             }
         }
         let how_many = if fitting.is_empty() { "no model" } else { "more than one model" };
         let unclear = Problem::error("no-model", format!("{how_many} fits this trace"))
             .help("choose with `--model NAME` or `--spec MODULE`");
         <[Loaded; 1]>::try_from(fitting).map(|[loaded]| loaded).map_err(|_| unclear.into())
+    }
+
+    /// Of one type's models, keeps the first that explains the most of the trace.
+    fn keep_closest(&self, models: &mut Vec<Loaded>) {
+        let unexplained = |loaded: &Loaded| {
+            let matcher = Matcher::new(&loaded.model, loaded.hidden.clone());
+            Reverse(matcher.map_or(0, |mut matcher| match matcher.validate(&self.trace).rejection {
+                Some(rejection) => rejection.event.map_or(0, |event| event + 1),
+                None => usize::MAX,
+            }))
+        };
+        models.sort_by_cached_key(unexplained);
+        models.truncate(1);
     }
 
     fn model_from_files(&self, root: &Path) -> Fallible<Loaded> {

@@ -65,6 +65,26 @@ impl Edges {
         self.items.iter().zip([1u8, 0].iter().map(|n| 1 / n)).count()
     }
 
+    #[specula::action(n in 0..2)]
+    pub fn a_tie_before_a_known_order(&self, n: u8) -> bool {
+        (n, false) < (0, true)
+    }
+
+    #[specula::action(n in 0..2)]
+    pub fn a_fork_after_a_loop_that_is_left_early(&self, n: u8) -> u8 {
+        for _ in 0..self.items.len() {
+            let _parity = if n % 2 == 0 { 1 } else { 2 };
+            if self.items[0] > 0 {
+                break;
+            }
+        }
+        let mut rounds = 0;
+        while rounds < 1 && self.items.first() > Some(&0) {
+            rounds += 1;
+        }
+        rounds
+    }
+
     #[specula::invariant]
     fn is_short(&self) -> bool {
         self.items.len() < 2

@@ -48,7 +48,7 @@ pub(super) fn replay<'d>(
         samples.extend(seeds.filter_map(|seed| case.loaded.model.sample(seed, length).ok()));
         if case.loaded.derived.is_some() && case.drivers.iter().any(|driver| hides_state(driver)) {
             let (tours, is_whole) =
-                super::tours::tours(&case.loaded.model, settings.runs as usize * TOURED_STEPS_A_RUN);
+                super::tours::tours(&case.loaded.model, settings.runs * TOURED_STEPS_A_RUN);
             samples.extend(tours);
             if !is_whole {
                 report.uncovered(format!(

@@ -187,6 +187,17 @@ impl Subject {
         self.load_files(package, index, &Loader::new(), root, Origin::Written).map(Some)
     }
 
+    /// The written model, or else the one that is derived for each driver.
+    pub fn load_all(&self, package: &Package<'_>, index: &Index) -> Fallible<Vec<Loaded>> {
+        if self.written.is_some() {
+            return self.load(package, index).map(Vec::from_iter);
+        }
+        self.derive_all(package, index)?
+            .into_iter()
+            .map(|derived| self.load_derived(package, derived))
+            .collect()
+    }
+
     pub(super) fn load_files(
         &self,
         package: &Package<'_>,

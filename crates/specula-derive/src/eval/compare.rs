@@ -126,7 +126,8 @@ impl<'a> Machine<'a> {
         let mut later = Term::bool(false);
         for field in (0..count).rev() {
             let [left, right] = sides.map(|side| self.project(side, &Step::Part(variant, field)));
-            let ties = if later.is_literal() { Term::bool(false) } else { self.equal(&left, &right)? };
+            let ties =
+                if later.as_bool() == Some(false) { later.clone() } else { self.equal(&left, &right)? };
             later = self.less_within(&left, &right, nesting)?.or(&ties.and(&later));
         }
         Ok(later)

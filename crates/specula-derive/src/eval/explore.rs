@@ -69,6 +69,8 @@ pub(crate) struct Explored<'a> {
 pub(super) struct Search<'a> {
     /// For each fork the branch to take, and how many there are.
     trail: Vec<(usize, usize)>,
+    /// Where in the source each fork was, when it was first met.
+    forks: Vec<(u64, usize)>,
     cursor: usize,
     /// Up to here this run repeats the last one.
     repeated: usize,
@@ -99,6 +101,17 @@ impl<'a> Machine<'a> {
         }
         if search.cursor == search.trail.len() {
             search.trail.push((0, count));
+            search.forks.truncate(search.cursor);
+        }
+        let fork = (self.frame.context, crate::program::address(self.site.syntax));
+        match search.forks.get(search.cursor) {
+            None => search.forks.push(fork),
+            // A decision that was meant for another fork would lose paths. After a new type, the pass is run again.
+            Some(known) if *known != fork && !self.types.has_learnt => {
+                return self
+                    .hole("the paths through this could not be followed twice alike; please report that");
+            }
+            Some(_) => {}
         }
         search.cursor += 1;
         Ok(search.trail[search.cursor - 1].0.min(count - 1))

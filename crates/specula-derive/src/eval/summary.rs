@@ -115,6 +115,10 @@ impl<'a> Machine<'a> {
                 self.changed_places(found.ends.iter().filter(|end| end.flow.is_ok()).map(|end| &end.state))
             });
             let attempt = attempt.map(|found| found.map(|found| self.joining(found)));
+            if carried.is_empty() {
+                // A search that was not run again shares its slots with these, and `differs_from` goes by sharing.
+                start.slots = self.state.slots.clone();
+            }
             self.state = start.clone();
             let (Some(found), Some(changed)) = (attempt?, changed) else { return Ok(None) };
             let count = carried.len();
