@@ -130,7 +130,10 @@ fn search_elsewhere(
 pub(super) fn incomplete(case: &Case<'_, '_>, title: &str, outcome: &Outcome) -> Option<Problem> {
     let cause = match outcome.stopped? {
         Stop::Time => format!("ran out of time ({:?}; `timeout` in specula.toml)", timeout(case.context)),
-        Stop::Memory => "ran out of memory (`memory_mib` in specula.toml)".to_owned(),
+        Stop::Memory => match &outcome.disk_failure {
+            Some(failure) => format!("could not go on: {failure}"),
+            None => "ran out of memory (`memory_mib` in specula.toml)".to_owned(),
+        },
         _ => "was stopped".to_owned(),
     };
     let problem =

@@ -367,6 +367,9 @@ impl<'a> Machine<'a> {
             (Kind::Char, Kind::Str) => Ok(Value::Data(self.known(&value)?, to.clone())),
             (_, Kind::Foreign) => Ok(opaque(to.clone(), "a value of a type that the model cannot hold")),
             (_, Kind::Array) | (Kind::Int(_), Kind::Char) => self.hole("this conversion is not supported"),
+            _ if self.members(to, "from_iter").is_empty() => {
+                self.hole(format!("this conversion to {} is not supported", self.describe(to)))
+            }
             _ => self.call_member(to, "from_iter", args),
         }
     }

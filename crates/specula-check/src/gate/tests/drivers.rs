@@ -111,3 +111,16 @@ fn an_argument_that_needs_no_domain_has_all_of_its_type() {
         &[],
     );
 }
+
+#[test]
+fn a_test_that_is_named_like_a_method_is_no_helper() {
+    let counter = Repository::of_example("lost-update-fixed", &[LIB]);
+    let namesake =
+        "#[test] fn save() { let it = lost_update_fixed::Counter::default(); it.save(); it.save(); }";
+    counter.edit(&[(DRIVERS, "", &format!("{THREADS}{namesake}"))]);
+    counter.commit();
+    counter.expect(
+        &[(DRIVERS, "usize = 2", "usize = 1")],
+        &["calls of `save` in driver `savers` fell from 6 to 3"],
+    );
+}

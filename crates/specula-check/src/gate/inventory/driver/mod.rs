@@ -47,7 +47,8 @@ struct Reader<'a> {
     /// How often the code at hand runs, and whether that depends on a condition.
     times: i64,
     is_conditional: bool,
-    helper_depth: usize,
+    /// The driver, and the helpers through which the code at hand was reached.
+    callers: Vec<&'a Function>,
     early_exits: usize,
     /// What `.at_most`, `.may_wait` and the like refer to.
     last_call: String,
@@ -70,7 +71,7 @@ pub(super) fn facts(version: &Version<'_>, catalog: &Catalog<'_>, driver: &Funct
         file: &driver.location.file,
         times: 1,
         is_conditional: false,
-        helper_depth: 0,
+        callers: vec![driver],
         early_exits: 0,
         last_call: String::new(),
         last_actors: 0,
@@ -298,12 +299,15 @@ impl Reader<'_> {
         }
     }
 
-    fn helper(&mut self, name: &str, args: &[&Expr], span: Span) {
+    fn helper(&mut self, name: &str, is_method: bool, args: &[&Expr], span: Span) {
         let version = self.version;
         let is_helper = |it: &&Function| {
             let is_ours = version.index.modules[it.module].is_test
                 || words(&it.signature.inputs).iter().any(|word| word == "Driver");
-            it.name == name && it.steps.is_empty() && is_ours
+            it.name == name
+                && it.steps.is_empty()
+                && is_ours
+                && (!is_method || it.signature.receiver().is_some())
         };
         let Some(helper) = version.index.functions.iter().find(is_helper) else {
             if self.stepping.contains(name) {
@@ -311,7 +315,8 @@ impl Reader<'_> {
             }
             return;
         };
-        if self.helper_depth < MAX_HELPER_DEPTH {
+        if self.callers.len() <= MAX_HELPER_DEPTH && !self.callers.iter().any(|it| std::ptr::eq(*it, helper))
+        {
             self.repeated(1, false, |reader| {
                 let known: Vec<_> = args.iter().map(|argument| reader.evaluator.value(argument)).collect();
                 for ((parameter, argument), known) in
@@ -320,9 +325,9 @@ impl Reader<'_> {
                     reader.bind(&parameter.name, argument, known);
                 }
                 let caller = std::mem::replace(&mut reader.file, &helper.location.file);
-                reader.helper_depth += 1;
+                reader.callers.push(helper);
                 reader.visit_block(&helper.body);
-                reader.helper_depth -= 1;
+                reader.callers.pop();
                 reader.file = caller;
             });
         }

@@ -17,7 +17,12 @@ impl<'ast> Visit<'ast> for Reader<'_> {
                 self.visit_expr(&call.receiver);
                 if !self.declaration(call) {
                     call.args.iter().for_each(|argument| self.visit_expr(argument));
-                    self.helper(&call.method.to_string(), &Vec::from_iter(&call.args), call.method.span());
+                    self.helper(
+                        &call.method.to_string(),
+                        true,
+                        &Vec::from_iter(&call.args),
+                        call.method.span(),
+                    );
                 }
             }
             Expr::Call(call) => {
@@ -30,14 +35,14 @@ impl<'ast> Visit<'ast> for Reader<'_> {
                 }
                 call.args.iter().for_each(|argument| self.visit_expr(argument));
                 match last_name(&call.func) {
-                    Some(name) => self.helper(&name, &Vec::from_iter(&call.args), call.span()),
+                    Some(name) => self.helper(&name, false, &Vec::from_iter(&call.args), call.span()),
                     None => self.visit_expr(&call.func),
                 }
             }
             // A function that is passed on, such as `Node::tick`.
             Expr::Path(_) => {
                 let name = last_name(expr).filter(|name| !self.bindings.contains_key(name));
-                name.into_iter().for_each(|name| self.helper(&name, &[], expr.span()));
+                name.into_iter().for_each(|name| self.helper(&name, false, &[], expr.span()));
             }
             Expr::ForLoop(it) => {
                 let factor = self.factor(&it.expr);
