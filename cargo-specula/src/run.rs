@@ -2,9 +2,11 @@
 
 mod summary;
 
+use std::io::IsTerminal;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::{Mutex, PoisonError};
 
 use anstream::adapter::strip_str;
 use specula_agent::Host;
@@ -140,12 +142,24 @@ pub(crate) fn find(selection: &selection::Args, number: Option<u32>) -> Fallible
 
 pub(crate) fn with_host(command: impl FnOnce(&Host<'_>) -> Fallible<ExitCode>) -> ExitCode {
     let status = terminal::Status::new();
+    // Whoever reads a pipe must be able to tell a long check from a hang, so each phase gets a line there.
+    let is_piped = !std::io::stderr().is_terminal() && std::env::var_os("SPECULA_PROGRESS").is_none();
+    let last_phase = Mutex::new(String::new());
+    let progress = |text: &str| {
+        status.show(text);
+        let phase = text.split(':').next().unwrap_or(text);
+        let mut last = last_phase.lock().unwrap_or_else(PoisonError::into_inner);
+        if is_piped && !phase.is_empty() && *last != phase {
+            terminal::complain(&printable(&format!("  .. {}", text.replace('\n', " "))));
+            phase.clone_into(&mut last);
+        }
+    };
     let attempt = || {
         let program = std::env::current_exe()
             .map_err(|error| Problem::error("io", format!("cannot find this program's own file: {error}")))?;
         command(&Host {
             program,
-            progress: &|text| status.show(text),
+            progress: &progress,
             announce: &|text| {
                 status.show("");
                 terminal::complain(&printable(text));

@@ -88,7 +88,13 @@ if [ -z "$SPECULA_SESSION" ]; then echo '{"specula":"rate_limited","retry_after"
 echo "out of memory" >&2; exit 1
 "#;
     project.use_command(flaky, "");
-    run(&project, &[]).exits(5).says("rate-limited").says("the agent failed 3 times").says("--resume 1");
+    run(&project, &[])
+        .exits(5)
+        .says(".. building till")
+        .says("no result yet")
+        .says("rate-limited")
+        .says("the agent failed 3 times")
+        .says("--resume 1");
     let sessions: Vec<_> =
         project.take_calls().into_iter().filter(|line| line.starts_with("session")).collect();
     assert_eq!(sessions, ["session: ", "session: one", "session: one", "session: one"]);

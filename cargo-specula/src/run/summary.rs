@@ -52,6 +52,7 @@ fn headline(outcome: &Outcome) -> String {
     let result = match (outcome.verdict, outcome.bugs.len()) {
         (_, 1) => "1 bug reproduced".to_owned(),
         (_, count @ 2..) => format!("{count} bugs reproduced"),
+        _ if outcome.stopped.is_some() => "no result yet; only accepted answers count".to_owned(),
         (Verdict::Passed, _) => "no bug found, within the stated bounds".to_owned(),
         (verdict, _) => format!("no bug reproduced, and no pass ({})", word(verdict)),
     };

@@ -46,8 +46,8 @@ macro_rules! manual {
     ($($page:literal)*) => { &[$((concat!($page, ".md"), include_str!(concat!("../../../docs/", $page, ".md")))),*] };
 }
 
-pub(crate) const MANUAL: &[(&str, &str)] =
-    manual!("annotations" "drivers" "check" "derivation" "models" "scenarios" "trace-tools" "tla-modules");
+pub(crate) const MANUAL: &[(&str, &str)] = manual!("annotations" "drivers" "check" "derivation" "models" "scenarios" "trace-tools" "tla-modules"
+        "traces" "gate" "incremental" "strength" "mutate" "ci" "tlc" "tla-checker" "tla-tools");
 
 /// Text that is not ours, in a fence that it cannot close.
 pub fn fenced(language: &str, text: &str) -> String {

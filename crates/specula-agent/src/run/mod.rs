@@ -72,7 +72,18 @@ impl Run<'_> {
                 Err(problems) => self.bear(problems)?,
             }
         }
-        let why = self.record.stopped.clone().unwrap_or_else(|| "it was interrupted".to_owned());
+        let interrupted = match self
+            .record
+            .task
+            .as_ref()
+            .is_some_and(|task| self.is_handed_off(task.job.stage()))
+        {
+            true => {
+                "it was interrupted; the files in the copy are kept, and `cargo specula task submit` tries again"
+            }
+            false => "it was interrupted",
+        };
+        let why = self.record.stopped.clone().unwrap_or_else(|| interrupted.to_owned());
         Ok(State::Stopped(Box::new(self.conclude(Some(why))?)))
     }
 

@@ -49,7 +49,7 @@ pub(super) fn check(run: &mut Run<'_>, flags: &[&str]) -> Fallible<()> {
     let edits = &run.record.progress.edits;
     let checked = Checked::of(run, edits, edits, flags)?.without_weakenings();
     let is_fatal = |it: &&Problem| it.verdict == Verdict::Error && FATAL.contains(&&*it.code);
-    none_of(checked.report.problems.iter().filter(is_fatal).cloned().collect())?;
+    none_of(checked.report.problems.iter().filter(is_fatal).cloned().map(with_remedy).collect())?;
     run.record.progress.checked = checked;
     // Every copy then builds the same versions, and none asks a registry again.
     let versions = format!("{}Cargo.lock", run.record.origin.workspace);
@@ -57,4 +57,14 @@ pub(super) fn check(run: &mut Run<'_>, flags: &[&str]) -> Fallible<()> {
         copies::copy(&run.bench.root.join(&versions), &run.bench.original.join(&versions))?;
     }
     Ok(())
+}
+
+/// The recorder may need a newer tokio or parking_lot than the project's Cargo.lock has.
+fn with_remedy(problem: Problem) -> Problem {
+    let conflict = problem.output.as_ref().and_then(|it| it.split_once("failed to select a version for `"));
+    let Some((name, _)) = conflict.and_then(|(_, rest)| rest.split_once('`')) else { return problem };
+    let help = format!(
+        "specula may need a newer `{name}`: run `cargo update {name}` in the project, and start again"
+    );
+    problem.help(help)
 }
