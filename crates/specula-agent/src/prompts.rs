@@ -43,7 +43,7 @@ const PIPELINE: Guide = Guide {
 };
 
 macro_rules! manual {
-    ($($page:literal)*) => { &[$((concat!($page, ".md"), include_str!(concat!("../../../docs/", $page, ".md")))),*] };
+    ($($page:literal)*) => { &[$((concat!($page, ".md"), include_str!(concat!("../manual/", $page, ".md")))),*] };
 }
 
 pub(crate) const MANUAL: &[(&str, &str)] = manual!("annotations" "drivers" "check" "derivation" "models" "scenarios" "trace-tools" "tla-modules"

@@ -116,11 +116,10 @@ fn compare_invariants(case: &Case<'_, '_>, report: &mut Report) {
     };
     let is_ours = |name: &str| case.loaded.derived.is_some() && name == NO_PANIC;
     if config.invariants.iter().all(|entry| is_ours(&entry.name)) && config.properties.is_empty() {
-        let problem = Problem::new(
-            Verdict::Weak,
-            "no-invariant",
-            format!("`{}` has no invariant, so nothing could have failed", case.subject.name),
-        );
+        // Another driver of the type may have invariants of its own.
+        let name = case.loaded.derived.as_ref().map_or(&case.subject.name, |derived| &derived.label);
+        let message = format!("`{name}` has no invariant, so nothing could have failed");
+        let problem = Problem::new(Verdict::Weak, "no-invariant", message);
         report.problems.push(problem.at(case.subject.location(context)).help("write an `#[specula::invariant]`; a written model also names its twin under INVARIANT in its cfg"));
     }
     let marked: Vec<_> = case
