@@ -193,3 +193,23 @@ fn tlc_agrees_on_seats() {
         [VIOLATION, (0, Some(7))],
     );
 }
+
+#[test]
+fn a_bug_counts_only_against_the_driver_that_shows_it() {
+    let driver = |name: &str, last: &str| {
+        format!(
+            "#[specula::driver] fn {name}(d: &mut specula::Driver) {{
+                let lockers = d.owned(demo::Lockers::default());
+                d.call(\"rent\", move || _ = lockers.get().rent(0));
+                d.call(\"remind\", move || lockers.get().remind(0));
+                {last}
+            }}"
+        )
+    };
+    let project = Project::library(LOCKERS);
+    let clears = "d.call(\"clear_out\", move || lockers.get().clear_out());";
+    let report =
+        project.write("tests/drivers.rs", &(driver("a_mild", "") + &driver("b_strict", clears))).check(1);
+    let holding = [0, 1].map(|at| report["figures"][at]["invariants_hold"]["percent"].as_u64().unwrap());
+    assert_eq!(holding, [100, 50], "{report:#}");
+}

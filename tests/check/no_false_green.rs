@@ -172,3 +172,24 @@ fn a_wrong_model_of_opaque_state_is_caught_by_replaying_each_step() {
     let source = LOCKOUT.replace("MAY_FAIL", "self.account.failures.checked_sub(8).is_none()");
     assert_eq!(Project::library(&(source + hidden)).check(1)["findings"][0]["property"], "within_policy");
 }
+
+#[test]
+fn only_a_helper_that_just_counts_in_a_skipped_field_needs_no_mark() {
+    let source = "use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
+        #[derive(Default)] struct Statistics { calls: AtomicU8 }
+        impl Statistics { fn record(&self) { self.calls.fetch_add(1, SeqCst); } }
+        #[specula::state] #[derive(Default)]
+        pub struct Flag { level: AtomicU8, #[specula(skip)] statistics: Statistics }
+        impl Flag {
+            #[specula::operation] pub fn raise(&self) { self.level.store(1, SeqCst); self.statistics.record(); }
+            #[specula::invariant] fn is_low(&self) -> bool { self.level.load(SeqCst) < 2 }
+        }";
+    let project = Project::library(source);
+    project.specula(&["check"]).exits(0).says("no switch of threads is tried at these");
+    project.edit(
+        "src/lib.rs",
+        "self.calls.fetch_add(1, SeqCst);",
+        "assert!(self.calls.fetch_add(1, SeqCst) < 9);",
+    );
+    project.specula(&["check"]).exits(4).says("unmarked-helper");
+}

@@ -55,7 +55,8 @@ impl ModelSummary {
     }
 
     pub fn has_finding(&self, finding: &Finding) -> bool {
-        self.belongs_to(&finding.model)
+        let broke_it = || self.violated.iter().any(|name| same_name(name, &finding.property));
+        self.name == finding.model || (self.belongs_to(&finding.model) && broke_it())
     }
 
     fn is_cut_short_by(&self, problem: &Problem) -> bool {

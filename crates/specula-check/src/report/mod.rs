@@ -152,6 +152,9 @@ pub struct ModelSummary {
     pub properties: Vec<String>,
     /// What the claim is limited to.
     pub bounds: Vec<String>,
+    /// The properties that broke in its search, its scenarios or the runs of its drivers.
+    #[serde(default)]
+    pub violated: Vec<String>,
     #[serde(default)]
     pub actions: Vec<ActionCoverage>,
     #[serde(default)]

@@ -150,6 +150,9 @@ fn join_scenarios(whole: &mut Report) {
         {
             Some(known) => {
                 known.cached &= model.cached;
+                known.violated.extend(model.violated);
+                known.violated.sort();
+                known.violated.dedup();
                 known.scenarios.extend(model.scenarios);
                 known.scenarios.sort_by(|one, other| one.name.cmp(&other.name));
             }

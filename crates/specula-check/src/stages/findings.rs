@@ -41,7 +41,7 @@ pub(super) struct Lead {
 }
 
 impl Suspect<'_> {
-    fn property(&self) -> &str {
+    pub(super) fn property(&self) -> &str {
         match self {
             Suspect::Witnessed(_, witness, _) => &witness.failure.property,
             Suspect::Unconfirmed(suspicion) => &suspicion.property,

@@ -1,6 +1,7 @@
 //! Accesses that no shim reaches. Moving one into a helper or a macro must not turn a red check green.
 
 use proc_macro2::Span;
+use specula_source::annotation::Projection;
 use specula_source::atomicity::split_with_helpers;
 use specula_source::index::{Function, Index, Location, Role};
 use specula_source::points::{Point, PointKind};
@@ -112,6 +113,39 @@ fn in_path(call: &Expr) -> Option<Hidden> {
     })
 }
 
+/// A helper that only adds to statistics in a skipped field. Additions commute, and it tells its caller nothing.
+fn only_counts(index: &Index, helper: &Function, call: &Expr) -> bool {
+    let Expr::MethodCall(syn::ExprMethodCall { receiver, .. }) = call else { return false };
+    let Expr::Field(syn::ExprField { member: syn::Member::Named(name), .. }) = &**receiver else {
+        return false;
+    };
+    let fields = index.types.iter().flat_map(|state| &state.fields);
+    let namesakes: Vec<_> = fields.filter(|(field, _)| field.ident.as_ref() == Some(name)).collect();
+    let additions = words(&helper.body).iter().filter(|word| *word == "fetch_add").count();
+    !namesakes.is_empty()
+        && namesakes.iter().all(|(_, options)| matches!(options.projection, Projection::Skip))
+        && helper.signature.output == syn::ReturnType::Default
+        && additions == helper.unseen_points.len()
+        && additions == count_discarded(&helper.body)
+        && all_in(index, helper, MAX_DEPTH - 1).is_empty()
+}
+
+/// The calls of `fetch_add` whose results go nowhere: as statements, or as the arms of a `match` that is one.
+fn count_discarded(body: &syn::Block) -> usize {
+    fn of(expression: &Expr) -> usize {
+        match expression {
+            Expr::MethodCall(call) => usize::from(call.method == "fetch_add"),
+            Expr::Match(it) => it.arms.iter().map(|arm| of(&arm.body)).sum(),
+            Expr::If(it) => {
+                count_discarded(&it.then_branch) + it.else_branch.iter().map(|(_, it)| of(it)).sum::<usize>()
+            }
+            Expr::Block(it) => count_discarded(&it.block),
+            _ => 0,
+        }
+    }
+    body.stmts.iter().map(|it| if let syn::Stmt::Expr(expression, _) = it { of(expression) } else { 0 }).sum()
+}
+
 fn behind(index: &Index, caller: &Function, call: &Expr, depth: usize) -> Option<Hidden> {
     if let Expr::Macro(call) = call {
         return in_macro(index, &call.mac);
@@ -119,6 +153,9 @@ fn behind(index: &Index, caller: &Function, call: &Expr, depth: usize) -> Option
     let Some(helper) = callee(index, caller, call).filter(|_| depth < MAX_DEPTH) else {
         return in_path(call);
     };
+    if only_counts(index, helper, call) {
+        return None;
+    }
     let own =
         helper.unseen_points.iter().map(|(_, point, _)| *point).find(|point| point.kind != PointKind::Notify);
     let point = own.or_else(|| Some(all_in(index, helper, depth + 1).first()?.point))?;

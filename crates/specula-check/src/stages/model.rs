@@ -6,6 +6,9 @@ mod invariants;
 mod places;
 mod scenario;
 
+use std::collections::BTreeSet;
+
+use specula_engine::Outcome;
 use specula_engine::matching::Matcher;
 use specula_trace::Trace;
 
@@ -122,6 +125,7 @@ fn check_model<'d>(
     let matcher = Matcher::new(&loaded.model, loaded.hidden.clone())
         .map_err(|error| loaded.problem(context.locator, &error))?;
     let mut case = Case { context, subject, loaded, drivers, matcher };
+    let known_suspects = suspects.len();
     let traces: Vec<_> = tests
         .iter()
         .chain(drivers.iter().flat_map(|driver| driver.answer.traces.iter().chain(&driver.answer.sweep)))
@@ -131,7 +135,8 @@ fn check_model<'d>(
     let traces = if loaded.derived.is_some() { modelled.iter().collect() } else { traces };
     if !context.takes(REFERENCE) {
         let scenarios = scenario::check_all(&mut case, &traces, false, suspects, report)?;
-        report.models.push(ModelSummary { scenarios, ..summary(&case) });
+        let violated = violated(&case, None, &suspects[known_suspects..]);
+        report.models.push(ModelSummary { scenarios, violated, ..summary(&case) });
         return Ok(());
     }
     let has_holes = loaded.derived.as_ref().is_some_and(|derived| !derived.holes.is_empty());
@@ -163,12 +168,27 @@ fn check_model<'d>(
         distinct_states: outcome.distinct_states,
         traces: conformance.traces,
         replayed,
+        violated: violated(&case, Some(&outcome), &suspects[known_suspects..]),
         bounds: explore::bounds(&case, &outcome),
         actions: conform::coverage(&case, &conformance, &outcome),
         scenarios,
         ..summary(&case)
     });
     Ok(())
+}
+
+/// A type's drivers share their findings, so each model notes what it broke itself.
+fn violated(
+    case: &Case<'_, '_>,
+    outcome: Option<&Outcome>,
+    suspects: &[findings::Suspect<'_>],
+) -> Vec<String> {
+    let in_model = outcome.into_iter().flat_map(|outcome| &outcome.violations).map(|it| &*it.name);
+    let in_runs =
+        case.drivers.iter().flat_map(|driver| &driver.answer.failures).map(|it| &*it.failure.property);
+    let all: BTreeSet<_> =
+        in_model.chain(in_runs).chain(suspects.iter().map(findings::Suspect::property)).collect();
+    all.into_iter().map(str::to_owned).collect()
 }
 
 /// What can be said of a model before any search.
@@ -188,6 +208,7 @@ fn summary(case: &Case<'_, '_>) -> ModelSummary {
             .chain(&config.properties)
             .map(|entry| entry.name.to_string())
             .collect(),
+        violated: Vec::new(),
         bounds: Vec::new(),
         actions: Vec::new(),
         invariants: invariants::summaries(case),
