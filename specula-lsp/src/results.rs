@@ -66,6 +66,15 @@ pub(crate) struct Violation<'a> {
 }
 
 impl Violation<'_> {
+    /// An acceptance is for a bug with these actions, and for no other way to break the property.
+    fn may_cover(&self, suspicion: &Suspicion) -> bool {
+        let is_among = |some: &[Step], all: &[Step]| {
+            some.iter().all(|step| all.iter().any(|other| same_name(&step.action, &other.action)))
+        };
+        self.status != Status::Accepted
+            || (is_among(self.steps, &suspicion.steps) && is_among(&suspicion.steps, self.steps))
+    }
+
     pub(crate) fn standing(&self) -> String {
         format!(
             "{}{}",
@@ -176,7 +185,7 @@ impl<'a> Results<'a> {
             for suspicion in &model.suspicions {
                 let earlier = findings
                     .iter()
-                    .position(|found| is_about(found, &suspicion.property))
+                    .position(|found| is_about(found, &suspicion.property) && found.may_cover(suspicion))
                     .map(|at| findings.remove(at));
                 violations.push(of_suspicion(outlined, model, suspicion, earlier));
             }

@@ -59,6 +59,10 @@ fn a_save_reproduces_the_bug_and_a_fix_clears_it() {
     editor.settle();
     assert_eq!(editor.marks(LIB), ["accepted on used_counts_holders"]);
     says(&package.read("specula/specula.lock").into(), "--evictions are");
+    // A shorter way to break the invariant is another bug.
+    editor.edit(LIB, "self.used += 1;", "self.used += 2;").settle();
+    assert!(editor.marks(LIB).iter().any(|mark| mark == "unconfirmed on used_counts_holders"));
+    editor.edit(LIB, "self.used += 2;", "self.used += 1;").settle();
     std::fs::remove_file(package.root.join("specula/specula.lock")).unwrap();
 
     editor.edit(LIB, BUG, FIX).settle();
