@@ -21,6 +21,11 @@ else cp -R "$from/." .; fi
     )
 }
 
+/// The budget ends this task's turn. An agent that exited at once might be done before its spend is read.
+fn follower_that_overspends_in(task: u32) -> String {
+    follower().replacen('\n', &format!("\nif [ \"$number\" = {task} ]; then sleep 600; fi\n"), 1)
+}
+
 fn run(project: &Project, args: &[&str]) -> Ran {
     let mut specula = Command::new(env!("CARGO_BIN_EXE_cargo-specula"));
     project.run(specula.args(["specula", "run"]).args(args).env("TILL_API_KEY", KEY))
@@ -29,7 +34,8 @@ fn run(project: &Project, args: &[&str]) -> Ran {
 #[test]
 fn an_unannotated_crate_ends_as_a_failing_test_through_a_stop_and_a_fork() {
     let project = till();
-    project.use_command(&follower(), "model = \"first\"\n[agent.stages.review]\nmodel = \"second\"\n");
+    let models = "model = \"first\"\n[agent.stages.review]\nmodel = \"second\"\n";
+    project.use_command(&follower_that_overspends_in(3), models);
     let no_key =
         "#[test]\nfn sees_no_key() {\n    assert!(std::env::var_os(\"TILL_API_KEY\").is_none());\n}\n";
     project.write("tests/environment.rs", no_key).commit("Add the till");
@@ -38,6 +44,7 @@ fn an_unannotated_crate_ends_as_a_failing_test_through_a_stop_and_a_fork() {
     assert_eq!(stopped["stopped"], "the budget in usd is used up; `--max-usd` raises it");
     assert_eq!(project.take_calls().len(), 3);
 
+    project.use_command(&follower(), models);
     let summary = project.root.join("target/summary.md");
     let flags = ["--resume", "--max-usd", "9", "--format", "json", "--summary", summary.to_str().unwrap()];
     let outcome = run(&project, &flags).exits(1).json();
@@ -99,7 +106,7 @@ echo "out of memory" >&2; exit 1
         project.take_calls().into_iter().filter(|line| line.starts_with("session")).collect();
     assert_eq!(sessions, ["session: ", "session: one", "session: one", "session: one"]);
 
-    project.use_command(&follower(), "");
+    project.use_command(&follower_that_overspends_in(2), "");
     run(&project, &["--resume", "--max-tokens", "150"]).exits(5).says("the budget in tokens is used up");
     assert_eq!(project.take_calls().len(), 2);
     run(&project, &["--resume", "--max-tokens", "900", "--max-rounds", "1"])
