@@ -1,7 +1,7 @@
 //! Inserts whole lines above named items.
 
 use syn::spanned::Spanned;
-use syn::{ImplItem, Item, Type};
+use syn::{Attribute, ImplItem, Item, Type};
 
 use crate::Result;
 use crate::target::Edit;
@@ -14,12 +14,14 @@ pub(crate) fn apply(edit: &Edit, text: &str) -> Result<String> {
     let file: syn::File = specula_source::legacy::parse(text.parse()?)?;
     let mut places = Vec::new();
     collect(&file.items, &mut places);
-    let line_of = |name: &String| match places.iter().filter(|(known, _)| known == name).collect::<Vec<_>>()[..]
-    {
-        [(_, line)] => Ok(*line),
-        ref found => Err(format!("there are {} items named `{name}`", found.len())),
-    };
-    let chosen = edit.above.iter().map(line_of).collect::<std::result::Result<Vec<_>, _>>()?;
+    let mut chosen = Vec::new();
+    for name in &edit.above {
+        let found: Vec<_> = places.iter().filter(|place| place.name == *name).collect();
+        if found.len() != 1 && (found.is_empty() || !found.iter().all(|place| place.is_conditional)) {
+            return Err(format!("there are {} items named `{name}`", found.len()).into());
+        }
+        chosen.extend(found.iter().map(|place| place.line));
+    }
     let mut annotated = String::new();
     for (number, line) in (1..).zip(text.split_inclusive('\n')) {
         if chosen.contains(&number) {
@@ -31,27 +33,36 @@ pub(crate) fn apply(edit: &Edit, text: &str) -> Result<String> {
     Ok(annotated)
 }
 
-/// The name of each item, and the line on which it starts. A type's derives come after our attribute.
-fn collect(items: &[Item], places: &mut Vec<(String, usize)>) {
-    fn line(syntax: &impl Spanned) -> usize {
-        syntax.span().start().line
+struct Place {
+    name: String,
+    /// Where it starts. A type's derives come after our attribute.
+    line: usize,
+    /// It has a `cfg`, so a namesake may be the same item for another build.
+    is_conditional: bool,
+}
+
+fn collect(items: &[Item], places: &mut Vec<Place>) {
+    fn place(name: impl ToString, syntax: &impl Spanned, attributes: &[Attribute]) -> Place {
+        let is_conditional = attributes.iter().any(|attribute| attribute.path().is_ident("cfg"));
+        Place { name: name.to_string(), line: syntax.span().start().line, is_conditional }
     }
     for item in items {
         match item {
-            Item::Fn(function) => places.push((function.sig.ident.to_string(), line(function))),
-            Item::Enum(declared) => places.push((declared.ident.to_string(), line(declared))),
+            Item::Fn(function) => places.push(place(&function.sig.ident, function, &function.attrs)),
+            Item::Enum(declared) => places.push(place(&declared.ident, declared, &declared.attrs)),
             Item::Struct(declared) => {
-                places.push((declared.ident.to_string(), line(declared)));
-                let named =
-                    declared.fields.iter().filter_map(|field| Some((field.ident.as_ref()?, line(field))));
-                places.extend(named.map(|(field, line)| (format!("{}.{field}", declared.ident), line)));
+                places.push(place(&declared.ident, declared, &declared.attrs));
+                places.extend(declared.fields.iter().filter_map(|field| {
+                    Some(place(format!("{}.{}", declared.ident, field.ident.as_ref()?), field, &field.attrs))
+                }));
             }
             Item::Impl(block) => {
                 let Type::Path(owner) = &*block.self_ty else { continue };
                 let Some(owner) = owner.path.segments.last() else { continue };
                 for member in &block.items {
                     if let ImplItem::Fn(method) = member {
-                        places.push((format!("{}::{}", owner.ident, method.sig.ident), line(method)));
+                        let name = format!("{}::{}", owner.ident, method.sig.ident);
+                        places.push(place(name, method, &method.attrs));
                     }
                 }
             }
@@ -82,6 +93,12 @@ mod tests {
             annotated.split_inclusive('\n').filter(|line| line.trim() != "#[ours]").collect::<String>(),
             SOURCE
         );
+    }
+
+    #[test]
+    fn an_item_is_marked_for_each_of_its_builds() {
+        let source = "#[cfg(unix)]\nfn open() {}\n#[cfg(not(unix))]\nfn open() {}\n";
+        assert_eq!(above(&["open"], source).unwrap(), source.replace("#[cfg", "#[ours]\n#[cfg"));
     }
 
     #[test]

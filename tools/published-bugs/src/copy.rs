@@ -1,5 +1,6 @@
 //! An annotated copy of one published version, outside the repository.
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::{env, fs};
@@ -7,6 +8,7 @@ use std::{env, fs};
 use serde_json::Value;
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table};
 
+use crate::effort::Effort;
 use crate::target::Target;
 use crate::{Result, annotate, repository};
 
@@ -28,7 +30,8 @@ pub(crate) fn output_of(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8(stdout)?)
 }
 
-pub(crate) fn prepare(target: &Target, version: &str, work: &Path) -> Result<PathBuf> {
+/// Gives the copy's folder, and how much of it is ours.
+pub(crate) fn prepare(target: &Target, version: &str, work: &Path) -> Result<(PathBuf, Effort)> {
     let package = work.join(format!("{}-{version}", target.name));
     if package.exists() {
         fs::remove_dir_all(&package)?;
@@ -40,17 +43,21 @@ pub(crate) fn prepare(target: &Target, version: &str, work: &Path) -> Result<Pat
     // A published lock file may pin versions that specula cannot use.
     _ = fs::remove_file(package.join("Cargo.lock"));
     add_dependencies(target, &package.join("Cargo.toml"))?;
+    let mut effort = Effort::default();
     for edit in target.edits_of(version) {
         let path = package.join(&edit.file);
-        let annotated =
-            fs::read_to_string(&path).map_err(Into::into).and_then(|text| annotate::apply(edit, &text));
-        fs::write(&path, annotated.map_err(|error| format!("{}: {error}", path.display()))?)?;
+        let at_path = |error: &dyn Display| format!("{}: {error}", path.display());
+        let text = fs::read_to_string(&path).map_err(|error| at_path(&error))?;
+        let annotated = annotate::apply(edit, &text).map_err(|error| at_path(&error))?;
+        effort.add_edit(&text, &annotated);
+        fs::write(&path, annotated)?;
     }
     for ours in ["all", version].map(|name| target.folder.join(name)).iter().filter(|folder| folder.exists())
     {
         copy(ours, &package)?;
+        effort.add_files(ours)?;
     }
-    Ok(package)
+    Ok((package, effort))
 }
 
 /// Has Cargo download the crate, and gives the folder to which it unpacked it.
@@ -82,10 +89,12 @@ fn copy(from: &Path, to: &Path) -> Result<()> {
 fn add_dependencies(target: &Target, path: &Path) -> Result<()> {
     let mut manifest: DocumentMut = fs::read_to_string(path)?.parse()?;
     LEFT_OUT.iter().for_each(|(_, table)| _ = manifest.remove(table));
-    manifest["package"]["autotests"] = true.into();
-    for table in ["workspace", "dependencies", "dev-dependencies"] {
+    manifest.remove("dev-dependencies");
+    for table in ["workspace", "lib", "dependencies", "dev-dependencies"] {
         manifest.entry(table).or_insert(Item::Table(Table::new()));
     }
+    manifest["lib"]["test"] = false.into();
+    manifest["package"]["autotests"] = true.into();
     let mut specula = InlineTable::new();
     specula.insert("path", repository().join("crates/specula").to_string_lossy().as_ref().into());
     manifest["dependencies"]["specula"] = specula.clone().into();
