@@ -11,6 +11,7 @@ use syn::{Attribute, Data, DeriveInput, Error, Expr, Field, Fields, Result};
 
 use crate::fragments::Fragments;
 use crate::invariant;
+use crate::shims::{Naming, Shims};
 use crate::support::{Mode, beside, import_probes, local, observe, private};
 
 pub(crate) fn expand(arguments: TokenStream, item: TokenStream, mode: Mode) -> TokenStream {
@@ -100,6 +101,7 @@ fn without_field_options(mut input: DeriveInput) -> DeriveInput {
 fn implement(input: &DeriveInput, options: &StateOptions) -> Result<TokenStream> {
     let (private, probes, out, peers) = (private(), import_probes(), local("out"), local("peers"));
     let views = options.views.iter().map(|(name, view)| {
+        let view = shimmed(view);
         let (name, value) = (name.unraw().to_string(), observe(quote!(&(#view)), &out));
         quote!(#out.key(#name).projection(|#out| #value);)
     });
@@ -247,11 +249,18 @@ fn field_value(field: &Field, projection: &Projection, binding: &syn::Ident) -> 
         }
         Projection::Length => observe(quote!(&#binding.len()), &out),
         Projection::With(view) => {
-            let view = projected(view, binding);
+            let view = projected(&shimmed(view), binding);
             let value = observe(quote!(&#view), &out);
             quote!(#out.projection(|#out| #value))
         }
     })
+}
+
+/// With shims, a projection gives up at a lock that a suspended actor holds, as an invariant does.
+fn shimmed(view: &Expr) -> Expr {
+    let mut view = view.clone();
+    Shims { naming: Naming::Silent, function: None, receiver: None }.rewrite_expression(&mut view);
+    view
 }
 
 /// A closure gets the type of its argument from `project`; a function may take what the field coerces to.

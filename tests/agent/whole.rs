@@ -87,6 +87,24 @@ echo '{"specula":"session","id":"one"}'
 }
 
 #[test]
+fn a_bug_and_a_claim_get_tests_where_cargo_discovers_none() {
+    let project = till();
+    let more = r#"if [ "$number" = 2 ]; then printf '[[test]]\nname = "drivers"\n' >> Cargo.toml; fi
+if [ "$number" = 6 ]; then
+printf '[[claims]]\nstatement = "Shown."\ntest = "debt"\n' >> .specula/answer.toml
+echo '#[test] fn debt() { assert!(till::Till::new(-1).pay_out(), "in debt"); }' > tests/debt.rs
+fi
+"#;
+    project.use_command(&(follower() + more), "");
+    project.edit("Cargo.toml", "[package]", "[package]\nautotests = false").commit("Add the till");
+    let outcome = run(&project, &["--apply", "--format", "json"]).exits(1).json();
+    for (list, cause) in [("bugs", "cash_is_never_negative"), ("claims", "in debt")] {
+        let command = outcome[list][0]["command"].as_str().unwrap_or_else(|| panic!("{outcome:#}"));
+        project.run(Command::new("sh").args(["-c", command])).exits(101).says(cause);
+    }
+}
+
+#[test]
 fn rate_limits_and_crashes_resume_the_session_and_do_not_go_on_for_ever() {
     let project = till();
     let flaky = r#"echo "session: $SPECULA_SESSION" >> "$home/target/calls"

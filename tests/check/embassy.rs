@@ -13,3 +13,16 @@ fn clear_leaves_a_sender_parked_until_version_0_7() {
     // The model still describes the old code, and the wake-up shows that.
     project.specula(&["check"]).exits(3).says("expected `parked` = {0}, actual {}");
 }
+
+#[test]
+fn a_bounded_deque_in_an_unsafe_cell_is_derived() {
+    let project = Project::library(include_str!("sharing/embedded.rs"));
+    project.edit("Cargo.toml", "[dependencies]", "[dependencies]\nheapless = \"0.8\"");
+    let report = project.check(1);
+    let finding = reproduced(&report);
+    assert_eq!((&finding["property"], actions(finding).len()), (&"no_panic".into(), 3));
+
+    project.edit("src/lib.rs", "MENDED: bool = false", "MENDED: bool = true");
+    let model = &project.check(0)["models"][0];
+    assert_eq!((&model["origin"], &model["distinct_states"]), (&"derived".into(), &7.into()));
+}

@@ -1,5 +1,7 @@
 //! A written model for a type that has only argument domains, and drivers in places that no other crate can name.
 
+use std::process::Command;
+
 use crate::project::{Project, actions, problem, reproduced};
 
 const SEATS: &str = r#"
@@ -180,4 +182,48 @@ fn a_private_type_in_a_binary_gets_its_driver_and_test_inside() {
         .exits(101)
         .says("invariant `not_overbooked` does not hold");
     assert_eq!(project.specula(&["check", "--no-cache", "--format", "json"]).exits(1).json(), report);
+}
+
+#[test]
+fn a_reproduction_runs_where_cargo_discovers_no_tests() {
+    let driver = "#[specula::driver]
+        fn vips(d: &mut specula::Driver) {
+            let seats = d.owned(demo::Seats::default());
+            d.call(\"book\", || _ = seats.get().book(specula::pick(\"count\", 1..=2), true));
+        }";
+    let project = seats("");
+    project.edit("Cargo.toml", "[package]", "[package]\nautotests = false");
+    let fails_under_cargo_test = || {
+        let manifest = project.read("Cargo.toml");
+        project.reproduce(reproduced(&project.check(1))).exits(101);
+        project.run(Command::new("cargo").arg("test")).exits(101).says("`not_overbooked` does not hold");
+        assert_eq!(project.read("Cargo.toml"), manifest);
+    };
+    fails_under_cargo_test();
+
+    project.remove("tests").write("tests/drivers.rs", driver);
+    project.edit("Cargo.toml", "[workspace]", "[[test]]\nname = \"drivers\"\n[workspace]");
+    // Cargo does not notice that the first reproduction is gone.
+    project.write("src/lib.rs", SEATS);
+    fails_under_cargo_test();
+}
+
+#[test]
+fn what_is_not_covered_names_its_driver() {
+    let driver = |name| {
+        format!(
+            "#[specula::driver] fn {name}(d: &mut specula::Driver) {{
+                let seats = d.owned(Seats::default());
+                d.call(\"book\", || _ = seats.get().book(1, false));
+                d.invariant(\"{name}_is_calm\", || true);
+            }}"
+        )
+    };
+    let project = seats(&(driver("early") + &driver("late")));
+    mend(&project);
+    let report = project.specula(&["check", "--format", "json"]).json();
+    for name in ["early", "late"] {
+        let line = format!("driver `{name}`: its invariant `{name}_is_calm` has no twin");
+        assert!(report["not_covered"].to_string().contains(&line), "{report:#}");
+    }
 }

@@ -106,7 +106,7 @@ fn tried(run: &Run<'_>, Claim { statement, test }: &Claim, edits: &Edits) -> Jud
     };
     let mend = "a claim's test must build, and fail because of the defect. Without `test`, the claim is reported as unconfirmed";
     (run.host.progress)(&format!("running the test {name}"));
-    run.bench.show(edits)?;
+    let declaration = declare(run, name, edits)?;
     let built = run.bench.test(&["--test", name, "--no-run"])?;
     if !built.succeeded {
         return refuse(
@@ -122,5 +122,28 @@ fn tried(run: &Run<'_>, Claim { statement, test }: &Claim, edits: &Edits) -> Jud
     let quoted = |words: &[&str]| shlex::try_join(words.iter().copied()).unwrap_or_default();
     let (copy, flags) = (quoted(&[&kept.to_string_lossy(), place]), origin.flags());
     let flags = quoted(&flags.iter().map(String::as_str).chain(["--test", name]).collect::<Vec<_>>());
-    Ok(TriedClaim { statement: statement.clone(), command: Some(format!("cp {copy} && cargo test {flags}")) })
+    let declare = declaration.map_or(String::new(), |(manifest, entry)| {
+        let manifest = manifest.strip_prefix(&origin.workspace).unwrap_or(&manifest);
+        let lines: Vec<_> = entry.lines().collect();
+        format!(" && printf '%s\\n' {} >> {}", quoted(&lines), quoted(&[manifest]))
+    });
+    let command = format!("cp {copy}{declare} && cargo test {flags}");
+    Ok(TriedClaim { statement: statement.clone(), command: Some(command) })
+}
+
+/// Puts the edits on the bench. Where Cargo does not discover the test `name`, this declares it there, and gives
+/// the manifest with what was added to it.
+fn declare(run: &Run<'_>, name: &str, edits: &Edits) -> Judged<Option<(String, String)>> {
+    let is_known = run.bench.read(edits, |package, _| {
+        Ok(package.cargo.targets.iter().any(|target| target.is_test() && target.name == name))
+    });
+    // What is wrong with a test that cannot be read, Cargo says best.
+    if is_known.unwrap_or(true) {
+        return Ok(None);
+    }
+    let manifest = format!("{}Cargo.toml", run.record.origin.folder);
+    let (path, entry) =
+        (run.bench.root.join(&manifest), format!("\n[[test]]\nname = {}\n", toml_edit::Value::from(name)));
+    files::put(&path, files::text(&path)? + &entry)?;
+    Ok(Some((manifest, entry)))
 }

@@ -129,6 +129,14 @@ impl Package<'_> {
         self.cargo.dependencies.iter().any(|dependency| dependency.name == "specula")
     }
 
+    /// Whether Cargo takes a new file in `tests/` for a test. In edition 2015 one `[[test]]` turns that off.
+    pub fn discovers_tests(&self) -> bool {
+        let text = crate::files::read(self.cargo.manifest_path.as_std_path()).unwrap_or_default();
+        let Ok(manifest) = toml_edit::Document::parse(text) else { return true };
+        let stated = manifest.get("package").and_then(|package| package.get("autotests")?.as_bool());
+        stated.unwrap_or(self.cargo.edition.as_str() != "2015" || !manifest.contains_key("test"))
+    }
+
     pub fn settings(&self) -> Fallible<Settings> {
         config::read(&self.directory().join("specula/specula.toml"), &self.project.locator)
     }

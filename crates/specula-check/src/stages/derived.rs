@@ -75,7 +75,7 @@ impl Subject {
         };
         let is_inside = match start {
             Start::Declared(it) => index.target_of(it.module).kind != TargetKind::Test,
-            Start::Generated(it) => it.inside.is_some(),
+            Start::Generated(it) => it.is_inside,
         };
         let tested = derive(index).unwrap_or_else(|| Err(self.without_driver(package, index).into()));
         let Some(untested) = index.untested().and_then(|index| derive(&index)) else { return tested };

@@ -23,8 +23,10 @@ pub(super) struct Generated {
     pub(super) name: String,
     /// A function of that name, in Rust of any edition.
     pub(super) text: String,
-    /// The type and its module, if no other crate can use it. The text then needs that module's names.
-    pub(super) inside: Option<(String, usize)>,
+    /// The type, and its module.
+    pub(super) home: (String, usize),
+    /// No other crate can use the type. The text then needs its module's names.
+    pub(super) is_inside: bool,
     /// The public steps that it cannot call, each with the cause.
     pub(super) uncalled: Vec<(String, String)>,
 }
@@ -60,13 +62,13 @@ pub(super) fn write(
         return Err(format!("`{}` is generic", state.name));
     }
     list_other_constructors(index, state, constructor, report);
-    let inside = public_path.is_none().then(|| (state.name.clone(), state.module));
+    let is_inside = public_path.is_none();
     let path = public_path.unwrap_or_else(|| state.name.clone());
     let writer = Writer {
         index,
         state,
         constructor,
-        library: library.filter(|_| inside.is_none()),
+        library: library.filter(|_| !is_inside),
         path: if state.item.generics.params.is_empty() { path } else { format!("<{path}>") },
     };
     let (mut calls, mut uncalled) = (Vec::new(), Vec::new());
@@ -93,7 +95,8 @@ pub(super) fn write(
     Ok(Generated {
         text: format!("fn {name}(d: &mut specula::Driver) {{\n{}}}\n", writer.body(&calls)?),
         name,
-        inside,
+        home: (state.name.clone(), state.module),
+        is_inside,
         uncalled,
     })
 }

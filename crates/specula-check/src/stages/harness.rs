@@ -24,7 +24,7 @@ pub(super) fn compile(context: &Context<'_>, driver: &Generated) -> Result<(Path
         driver.text
     );
     let program = context.scratch.path().join(name).with_extension(std::env::consts::EXE_EXTENSION);
-    let (finished, test) = match &driver.inside {
+    let (finished, test) = match driver.is_inside.then_some(&driver.home) {
         None => (outside(context, name, &text, &program)?, "run".to_owned()),
         Some((state, module)) => {
             let path = context.index.modules[*module]

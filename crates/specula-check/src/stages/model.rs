@@ -91,8 +91,8 @@ fn check_derived<'d>(
             ));
         } else if !takes_any_call && !tests.is_empty() {
             report.uncovered(format!(
-                "the traces of tests are not held against `{}`, whose steps are those of its driver",
-                subject.name
+                "the traces of tests are not held against `{}`, whose steps are those of driver `{}`",
+                subject.name, driver.name
             ));
         }
         check_model(
@@ -195,7 +195,7 @@ fn violated(
 fn summary(case: &Case<'_, '_>) -> ModelSummary {
     let (loaded, config) = (case.loaded, case.loaded.model.config());
     ModelSummary {
-        name: loaded.derived.as_ref().map_or(&case.subject.name, |derived| &derived.label).clone(),
+        name: case.name().to_owned(),
         package: case.context.package.name().to_owned(),
         origin: loaded.origin,
         cached: false,
@@ -226,6 +226,11 @@ pub(super) struct Case<'a, 'd> {
 }
 
 impl Case<'_, '_> {
+    /// Where a type has a derived model for each of several drivers, this has the driver's name too.
+    pub(super) fn name(&self) -> &str {
+        self.loaded.derived.as_ref().map_or(&self.subject.name, |derived| &derived.label)
+    }
+
     pub(super) fn tla(&self, span: specula_tla::Span) -> crate::report::Location {
         self.context.locator.tla(&self.loaded.model.spec().sources, span)
     }

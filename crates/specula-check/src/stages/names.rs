@@ -140,13 +140,14 @@ fn compare_invariants(case: &Case<'_, '_>, report: &mut Report) {
         );
     }
     let oracles: BTreeSet<_> = case.drivers.iter().flat_map(|driver| &driver.answer.oracles).collect();
-    for name in oracles
-        .iter()
-        .filter(|name| !in_model(name) && !marked.iter().any(|function| function.name == ***name))
-    {
-        report.uncovered(format!(
-            "the driver's invariant `{name}` has no twin in the model, so only seeded runs checked it"
-        ));
+    let is_alone = |name: &&String| !in_model(name) && !marked.iter().any(|function| function.name == **name);
+    for driver in case.drivers {
+        for name in driver.answer.oracles.iter().filter(is_alone) {
+            report.uncovered(format!(
+                "driver `{}`: its invariant `{name}` has no twin in the model, so only seeded runs checked it",
+                driver.name
+            ));
+        }
     }
     let has_twin = |name: &str| {
         oracles

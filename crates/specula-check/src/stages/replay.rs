@@ -53,7 +53,7 @@ pub(super) fn replay<'d>(
             if !is_whole {
                 report.uncovered(format!(
                     "part of the state of `{}` is opaque, and not every step of its model was replayed (`runs` in specula.toml)",
-                    case.subject.name
+                    case.name()
                 ));
             }
         }
@@ -237,7 +237,7 @@ fn judge<'d>(
     suspects: &mut Vec<Suspect<'d>>,
     report: &mut Report,
 ) {
-    let name = &case.subject.name;
+    let name = case.name();
     let outcome = attempt.outcome();
     if let Some((driver, witness)) =
         attempt.best.as_ref().and_then(|(driver, replay)| Some((*driver, replay.witness.clone()?)))
@@ -295,7 +295,12 @@ fn judge<'d>(
             });
         }
         (Purpose::DeadEnd, Some(ReplayOutcome::Followed)) => {
-            report.uncovered(format!("`{name}` ends in states from which the driver could still go on"))
+            if let Some((driver, _)) = &attempt.best {
+                let driver = &driver.name;
+                report.uncovered(format!(
+                    "`{name}` ends in states from which driver `{driver}` could still go on"
+                ));
+            }
         }
         (Purpose::Sample, Some(ReplayOutcome::BudgetSpent)) => report.uncovered(format!(
             "some sampled behaviours of `{name}` were not replayed to their end: `replay_budget` was spent"

@@ -144,15 +144,18 @@ fn access(context: &Context<'_>, driver: &Driver) -> Access {
         ));
         Access { prelude, epilogue, driver, folder: specula_source::inside::folder_of(item), inside }
     };
+    // A test that Cargo would not discover is included by the driver or the type, like one for a private item.
+    let is_discovered = context.package.discovers_tests();
     let function = match &driver.source {
         Source::Generated(generated) => {
             let (text, name) = (format!("\n#[rustfmt::skip]\n{}", generated.text), generated.name.clone());
-            return match &generated.inside {
-                None => outside(externs, String::new(), text, name),
-                Some((state, module)) => {
-                    inside(state, *module, format!("{NAMES_OF_THE_MODULE}\n"), text, name)
-                }
+            let prelude = match library.filter(|_| !generated.is_inside) {
+                Some(_) if is_discovered => return outside(externs, String::new(), text, name),
+                Some(library) => format!("use crate as {library};\n\n"),
+                None => format!("{NAMES_OF_THE_MODULE}\n"),
             };
+            let (state, module) = &generated.home;
+            return inside(state, *module, prelude, text, name);
         }
         Source::Declared(at) => &context.index.functions[*at],
     };
@@ -164,7 +167,9 @@ fn access(context: &Context<'_>, driver: &Driver) -> Access {
         .public_path(function.module, &function.name)
         .filter(|_| target.kind == TargetKind::Library);
     match (in_tests, public.zip(library)) {
-        (Some(file), _) if module.path.is_empty() && !mentions_own_crate(context, function) => {
+        (Some(file), _)
+            if is_discovered && module.path.is_empty() && !mentions_own_crate(context, function) =>
+        {
             let declared = module.items.iter().filter_map(|item| {
                 if let syn::Item::ExternCrate(named) = item { Some(named.ident.to_string()) } else { None }
             });
@@ -179,7 +184,7 @@ fn access(context: &Context<'_>, driver: &Driver) -> Access {
                 format!("drivers::{}", function.name),
             )
         }
-        (_, Some((path, library))) => {
+        (_, Some((path, library))) if is_discovered => {
             outside(externs, String::new(), String::new(), format!("{library}::{}", path.join("::")))
         }
         _ => inside(

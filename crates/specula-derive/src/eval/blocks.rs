@@ -71,10 +71,7 @@ impl<'a> Machine<'a> {
                 let (item, sink) = (given(self, &it.expr)?, self.frame.sink.clone());
                 sink.map_or(Ok(unit()), |(sink, _)| sink(self, item))
             }
-            Expr::Unsafe(it) => {
-                self.blame(&it.unsafe_token);
-                self.hole("an `unsafe` block")
-            }
+            Expr::Unsafe(it) => self.unsafe_block(it),
             _ => {
                 self.blame(expression);
                 self.hole("this kind of expression is not supported")

@@ -11,7 +11,7 @@ use syn::spanned::Spanned;
 use syn::{Expr, Macro, Stmt, Token};
 
 use super::{Flow, Machine, Stop, Value, boolean, shown, unit};
-use crate::program::{address, name_of};
+use crate::program::{STANDARD, address, name_of};
 use crate::term::Term;
 use crate::types::Kind;
 
@@ -105,7 +105,9 @@ impl<'a> Machine<'a> {
     pub(super) fn macro_call(&mut self, call: &'a Macro) -> Flow<'a> {
         let name = call.path.segments.last().map(|last| name_of(&last.ident)).unwrap_or_default();
         self.blame(&call.path);
-        if !self.in_library() && self.program.defines_macro(&name) {
+        let is_standard = call.path.segments.len() > 1
+            && STANDARD.iter().any(|standard| call.path.segments[0].ident == standard);
+        if !self.in_library() && !is_standard && self.program.defines_macro(&name) {
             return self.own_macro(call, &name);
         }
         if name == "cfg" {

@@ -25,6 +25,7 @@ mod operators;
 mod ownership;
 mod patterns;
 mod pauses;
+mod pointers;
 mod points;
 mod rounds;
 mod slices;

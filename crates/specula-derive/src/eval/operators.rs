@@ -295,9 +295,9 @@ impl<'a> Machine<'a> {
         let (value, to) = (self.eval(&cast.expr)?, self.lower(&cast.ty));
         self.blame(cast);
         let Some(width) = self.width(&to) else {
-            return match *cast.ty {
+            return match &*cast.ty {
                 syn::Type::Reference(_) => Ok(value),
-                syn::Type::Ptr(_) => self.hole("a raw pointer"),
+                syn::Type::Ptr(pointer) => self.pointer_cast(value, pointer),
                 _ => Ok(opaque(to, "a cast to a type that is not an integer")),
             };
         };

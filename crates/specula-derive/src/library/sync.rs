@@ -57,6 +57,23 @@ impl<T> RefCell<T> {
     const fn into_inner(self) -> T { self.content }
 }
 
+#[derive(Default, Interior, Transparent)]
+struct UnsafeCell<T> { content: T }
+
+// The only pointer that eval/pointers.rs follows.
+struct CellPointer<T> { target: _ }
+
+impl<T> UnsafeCell<T> {
+    const fn new(content: T) -> Self { UnsafeCell { content } }
+    const fn get(&self) -> CellPointer<T> {
+        // No switch is tried at the access, so a data race would go unseen.
+        if native::can_pause() { native::hole("an `UnsafeCell` that threads may share; only calls and local tasks may use one") }
+        CellPointer { target: &mut self.content }
+    }
+    const fn get_mut(&mut self) -> T { &mut self.content }
+    const fn into_inner(self) -> T { self.content }
+}
+
 const fn take_lock(content: _, is_exclusive: bool) -> _ {
     // An invariant is not evaluated while an actor holds a lock that it needs.
     if native::is_observing() && !native::hides_state(content) && native::is_taken(content, is_exclusive) { native::leave_unjudged() }

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use specula_source::index::Location;
+use specula_source::index::{Index, Location};
 
 use super::invariants::{QUIESCENT, possible};
 use super::{Model, Transition, variable};
@@ -126,7 +126,9 @@ pub(super) fn write(request: &Request<'_>, model: &Model, extras: &Extras) -> De
         let hole = Hole {
             location: transition.location.clone(),
             reason: reason.clone(),
-            within: transition.name.to_string(),
+            within: function_around(request.index, &transition.location)
+                .unwrap_or(&transition.name)
+                .to_owned(),
         };
         holes.extend((!holes.iter().any(|known: &Hole| known.location == hole.location)).then_some(hole));
     }
@@ -143,6 +145,16 @@ pub(super) fn write(request: &Request<'_>, model: &Model, extras: &Extras) -> De
         holes,
         bounds: Vec::new(),
     }
+}
+
+/// The innermost one. A turn runs on past its step, so the step's name may not tell.
+fn function_around<'i>(index: &'i Index, place: &Location) -> Option<&'i str> {
+    let around = index.functions.iter().filter(|function| {
+        function.location.file == place.file
+            && function.location.start <= place.start
+            && place.line() <= function.last_line
+    });
+    around.max_by_key(|function| function.location.start).map(|function| function.name.as_str())
 }
 
 impl Writer<'_> {

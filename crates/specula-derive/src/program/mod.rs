@@ -14,7 +14,7 @@ use syn::visit::Visit;
 use syn::{Expr, ImplItem, Item, TraitItem};
 use typed_arena::Arena;
 
-pub(crate) use resolve::Resolved;
+pub(crate) use resolve::{Resolved, STANDARD};
 
 use crate::term::Name;
 
@@ -33,8 +33,9 @@ const LIBRARY: [&str; 11] = [
     include_str!("../library/tasks.rs"),
 ];
 
-/// Further parts, for a package whose sources have this word. They have destructors, which slow every scope down.
-const OPTIONAL: [(&str, &str); 3] = [
+/// Further parts, for a package whose sources have this word. Most have destructors, which slow every scope down.
+const OPTIONAL: [(&str, &str); 4] = [
+    ("heapless", include_str!("../library/heapless.rs")),
     ("mpsc", include_str!("../library/channels.rs")),
     ("tokio", include_str!("../library/tokio_locks.rs")),
     ("tokio", include_str!("../library/tokio_channels.rs")),

@@ -7,7 +7,7 @@ use crate::types::Kind;
 
 /// Longer chains of imports are cycles.
 const MAX_HOPS: usize = 12;
-const STANDARD: [&str; 3] = ["std", "core", "alloc"];
+pub(crate) const STANDARD: [&str; 3] = ["std", "core", "alloc"];
 
 #[derive(Clone)]
 pub(crate) enum Resolved<'a> {

@@ -3,6 +3,7 @@
 use specula_tla::tree::{Bound, DefId, Expr, ExprKind, Level, Pattern, UnaryOp};
 use specula_tla::{Behavior, Spec, syntax};
 
+use super::domains::Domains;
 use super::quote::{Quoter, applied, hanging};
 use crate::{Error, Model, Result};
 
@@ -16,6 +17,7 @@ pub struct Relation<'m> {
     pub(super) fairness: Vec<String>,
     /// Those that a scenario can name.
     pub(super) actions: Vec<DefId>,
+    pub(super) domains: Domains,
 }
 
 pub(super) enum Branch {
@@ -48,6 +50,7 @@ impl<'m> Relation<'m> {
             next: Branch::Any(Vec::new()),
             fairness: Vec::new(),
             actions: Vec::new(),
+            domains: Domains::default(),
         };
         match &reference.config().behavior {
             Behavior::None => return Err(Error::model("the cfg names no SPECIFICATION, nor INIT and NEXT")),
@@ -124,6 +127,7 @@ impl<'m> Relation<'m> {
                 Branch::Guarded(self.texts(&parts[..at])?, Box::new(inner), self.texts(&parts[at + 1..])?)
             }
             ExprKind::Exists(bounds, body) => {
+                self.domains.add_bounds(&self.quoter, bounds);
                 Branch::Within(self.exists(bounds)?, Box::new(self.branch(body, on_spine)?))
             }
             ExprKind::Let(_, body) => {
@@ -165,6 +169,7 @@ impl<'m> Relation<'m> {
             return Err(refusal(&what).at(definition.span));
         }
         let arguments = self.texts(args)?;
+        self.domains.add_call(&self.quoter, &definition.params, args);
         let holds_others = definition.expr().is_some_and(|body| self.holds_action(body, on_spine));
         if self.reference.is_named(def) || !holds_others {
             self.actions.extend((!self.actions.contains(&def)).then_some(def));

@@ -4,6 +4,7 @@
 //! model, and [`Model::violations_in`] judges them there.
 
 mod branches;
+mod domains;
 mod expand;
 mod follow;
 mod module;

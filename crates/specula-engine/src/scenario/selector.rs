@@ -85,8 +85,27 @@ impl Vocabulary {
             return Ok(Recorded::Bool(truth));
         }
         let name = text.rsplit("::").next().unwrap_or(text).trim_matches('"');
-        find("variant", name, self.strings.iter().map(String::as_str)).map(|(_, name)| Recorded::Str(name))
+        match find("variant", name, self.strings.iter().map(String::as_str)) {
+            Ok((_, name)) => Ok(Recorded::Str(name)),
+            Err(_) => {
+                // A derived model has the messages of panics among its strings.
+                let is_word = |text: &&String| {
+                    !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || c == '_')
+                };
+                let known = self.strings.iter().filter(is_word).cloned().collect();
+                Err(Mistake::Unknown { what: "variant", name: name.to_owned(), known })
+            }
+        }
     }
+}
+
+/// What a condition on these fields of the arguments can name: numbers, booleans, strings and variants.
+fn offered(arguments: &[Recorded], fields: &[String]) -> Vec<Recorded> {
+    let parts =
+        arguments.iter().filter_map(|it| fields.iter().try_fold(it, |value, field| value.field(field)));
+    let named = parts.map(|part| part.field(TAG).unwrap_or(part));
+    let named = named.filter(|it| matches!(it, Recorded::Int(_) | Recorded::Bool(_) | Recorded::Str(_)));
+    named.cloned().collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 /// The position and the model's spelling of a name. An exact match comes first.
@@ -116,7 +135,8 @@ impl Selector {
         let action = relation.actions[find("action", name.trim(), names)?.0];
         let conditions: Vec<_> = conditions.split(',').filter(|part| !part.trim().is_empty()).collect();
         let vocabulary = if conditions.is_empty() { Vocabulary::default() } else { Vocabulary::of(spec) };
-        let tests = conditions.into_iter().map(|condition| Test::parse(spec, action, &vocabulary, condition));
+        let tests =
+            conditions.into_iter().map(|condition| Test::parse(relation, action, &vocabulary, condition));
         Ok(Selector { text: text.trim().to_owned(), action, tests: tests.collect::<Result<_, _>>()? })
     }
 
@@ -159,7 +179,13 @@ impl Selector {
 }
 
 impl Test {
-    fn parse(spec: &Spec, action: DefId, vocabulary: &Vocabulary, text: &str) -> Result<Test, Mistake> {
+    fn parse(
+        relation: &Relation<'_>,
+        action: DefId,
+        vocabulary: &Vocabulary,
+        text: &str,
+    ) -> Result<Test, Mistake> {
+        let spec = relation.reference.spec();
         let syntax = || Mistake::Syntax(format!("`argument = value` in place of `{}`", text.trim()));
         let (place, values) = text.split_once("==").or_else(|| text.split_once('=')).ok_or_else(syntax)?;
         if place.trim_end().ends_with(['!', '<', '>', '/']) {
@@ -170,8 +196,23 @@ impl Test {
         let (parameter, _) = find("argument", path.next().unwrap_or_default(), parameters)?;
         let field = |name| Ok(find("field", name, vocabulary.fields.iter().map(String::as_str))?.1);
         let mut fields = path.map(field).collect::<Result<Vec<_>, _>>()?;
-        let values: Vec<_> =
-            values.split('|').map(|value| vocabulary.value(value.trim())).collect::<Result<_, _>>()?;
+        let domain = relation.domains.values(relation.reference, spec[action].params[parameter]);
+        let offered = domain.map(|arguments| offered(&arguments, &fields)).filter(|all| !all.is_empty());
+        let value = |text: &str| match (vocabulary.value(text), &offered) {
+            (Ok(value), Some(offered)) if offered.contains(&value) => Ok(value),
+            (_, Some(offered)) => {
+                let spelt = |value: &Recorded| {
+                    if let Recorded::Str(text) = value { text.clone() } else { value.to_string() }
+                };
+                Err(Mistake::Unknown {
+                    what: "value",
+                    name: text.to_owned(),
+                    known: offered.iter().map(spelt).collect(),
+                })
+            }
+            (value, None) => value,
+        };
+        let values: Vec<_> = values.split('|').map(str::trim).map(value).collect::<Result<_, _>>()?;
         let is_variant =
             |value: &Recorded| matches!(value, Recorded::Str(name) if vocabulary.variants.contains(name));
         if values.iter().any(is_variant) && fields.last().is_none_or(|last| last != TAG) {

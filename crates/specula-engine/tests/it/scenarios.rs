@@ -334,6 +334,41 @@ fn a_selector_names_its_mistake() {
 }
 
 #[test]
+fn a_value_must_be_one_that_next_offers() {
+    let reference = model(
+        r#"VARIABLE x
+        Init == x = 0
+        Set(to) == x' = to
+        Paint(pot) == x' = 1
+        Any(to) == x < 9 /\ x' = to
+        Both(to) == Set(to) \/ Set(7)
+        Next == \/ \E n \in 1..2 : Both(n)
+                \/ \E pot \in [colour : {"Red", "Blue"}] : Paint(pot)
+                \/ \E n \in {x + 1} : Any(n)
+        Message == {"", "src/lib.rs:1: overflow", "Green"}"#,
+        "INIT Init NEXT Next",
+    );
+    let relation = Relation::of(&reference).unwrap();
+    let offered = |text| match Selector::parse(&relation, text) {
+        Ok(_) => "accepted".to_owned(),
+        Err(Mistake::Unknown { name, known, .. }) => format!("not {name} but {}", known.join(" ")),
+        Err(other) => panic!("{other:?}"),
+    };
+    for (text, expected) in [
+        ("set(to = 2 | 7)", "accepted"),
+        ("set(to = 1 | 3)", "not 3 but 1 2 7"),
+        ("set(to = true)", "not true but 1 2 7"),
+        ("set(to = Frist)", "not Frist but 1 2 7"),
+        ("paint(pot.colour = red)", "accepted"),
+        ("paint(pot.colour = Green)", "not Green but Blue Red"),
+        ("any(to = 99)", "accepted"),
+        ("any(to = Frist)", "not Frist but Blue Green Red"),
+    ] {
+        assert_eq!(offered(text), expected, "{text}");
+    }
+}
+
+#[test]
 fn each_cause_is_reported_and_no_consequence() {
     let reference = model(
         "VARIABLE x\nInit == x = 0\nUp == x' = x + 1\nJump == x = 1 /\\ x' = 9\nFall == x > 2 /\\ x' = -5\n\

@@ -401,3 +401,60 @@ fn two_pens(d: &mut Driver) {
 fn others_move_before_an_exclusive_action_takes_a_shared_lock() {
     assert_eq!(runs(two_pens).pass().endings("entries").len(), 6);
 }
+
+#[specula::state(view(newest = self.entries.lock().unwrap().last().copied()))]
+#[derive(Default)]
+struct Journal {
+    #[specula(with = |entries| entries.lock().unwrap().iter().sum::<u8>())]
+    entries: Mutex<Vec<u8>>,
+    written: AtomicU8,
+}
+
+impl Journal {
+    #[specula::operation]
+    fn write(&self, entry: u8) {
+        let mut entries = self.entries.lock().unwrap();
+        self.written.fetch_add(1, SeqCst);
+        entries.push(entry);
+    }
+
+    #[specula::operation]
+    fn write_while_reading(&self) {
+        let _entries = self.entries.lock().unwrap();
+        self.write(0);
+    }
+}
+
+#[specula::driver]
+fn two_journalists(d: &mut Driver) {
+    let journal = d.shared(Journal::default());
+    d.thread(|| journal.write(1));
+    d.thread(|| journal.write(2));
+}
+
+#[test]
+fn a_projection_gives_up_at_a_lock_that_a_suspended_actor_holds() {
+    let runs = runs(two_journalists).pass();
+    assert_eq!(runs.endings("entries"), ["3"]);
+    assert_eq!(runs.endings("newest").len(), 2);
+}
+
+#[specula::driver]
+fn one_of_several_locks_twice(d: &mut Driver) {
+    let (journal, flag) = (d.shared(Journal::default()), d.shared(Flag::default()));
+    d.thread(|| journal.write_while_reading());
+    d.threads(2, || (0..6).for_each(|_| flag.raise_twice()));
+}
+
+impl Flag {
+    #[specula::operation]
+    fn raise_twice(&self) {
+        *self.raised.lock().unwrap() = true;
+        *self.raised.lock().unwrap() = true;
+    }
+}
+
+#[test]
+fn a_thread_that_blocks_itself_needs_no_switch_inside_a_call() {
+    assert_eq!(runs(one_of_several_locks_twice).breaking("no_deadlock").level, Level::Order);
+}

@@ -136,6 +136,10 @@ impl Resolver<'_> {
                 let known: Vec<_> = known.iter().map(|action| action.to_snake_case()).chain(others).collect();
                 place.unknown(&self.subject.name, "action", &name, &known)
             }
+            Mistake::Unknown { what: "value", name, known } => Problem {
+                message: format!("no step of `{}` has the value `{name}` there", self.subject.name),
+                ..place.unknown(&self.subject.name, "value", &name, &known)
+            },
             Mistake::Unknown { what, name, known } => place.unknown(&self.subject.name, what, &name, &known),
         }
     }
