@@ -11,6 +11,7 @@ mod environments;
 mod falsified;
 mod faults;
 mod gate;
+mod handles;
 mod hook_and_workflow;
 mod incremental;
 mod lost_update;

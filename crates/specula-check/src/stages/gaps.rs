@@ -10,7 +10,32 @@ use specula_trace::Trace;
 
 use super::drivers::Driver;
 use super::{Context, Subject, steps};
-use crate::report::{Fallible, Problem, Report};
+use crate::files;
+use crate::report::{Fallible, Problem, Report, Verdict};
+
+/// Cargo passes over a file of `tests/` where `autotests` is off, as it is in every published manifest.
+pub(super) fn require_built_drivers(context: &Context<'_>, report: &mut Report) -> Fallible<()> {
+    let package = context.package;
+    for file in files::entries(&package.directory().join("tests"))? {
+        let is_known = context.index.sources.contains_key(&file)
+            || package.cargo.targets.iter().any(|target| target.src_path == file);
+        if is_known || file.extension().is_none_or(|end| end != "rs") {
+            continue;
+        }
+        let text = files::read(&file).unwrap_or_default();
+        let Some(line) = text.lines().position(|line| line.trim().starts_with("#[specula::driver")) else {
+            continue;
+        };
+        let name = file.file_stem().unwrap_or_default().to_string_lossy();
+        let problem = Problem::new(Verdict::Weak, "driver-not-built", "this driver is in no test target");
+        report.problems.push(
+            problem.at(context.locator.line(&file, line as u32 + 1)).help(format!(
+                "with `autotests = false`, Cargo.toml needs a `[[test]]` with `name = {name:?}`"
+            )),
+        );
+    }
+    Ok(())
+}
 
 /// A wake-up that the scheduler does not see would look like a deadlock.
 pub(super) fn refuse_unseen_wake_ups(context: &Context<'_>) -> Fallible<()> {

@@ -75,6 +75,7 @@ pub(crate) fn check_package(
         config.max_states = config.max_states.or(depth.max_states);
     }
     gaps::refuse_unseen_wake_ups(&context)?;
+    gaps::require_built_drivers(&context, report)?;
     helpers::require_marked(&context, report);
     if subjects.is_empty() {
         report.uncovered(format!("`{}` has no marked steps", package.name()));

@@ -89,8 +89,17 @@ impl Subject {
             .collect();
         // A type that holds others comes first, and takes them along.
         rest.sort_by_key(|(_, inner)| std::cmp::Reverse(inner.len()));
+        let first_found = subjects.len();
         for (state, inner) in rest {
-            if !subjects.iter().any(|subject| subject.has_type(&state.name)) {
+            if subjects.iter().any(|subject| subject.has_type(&state.name)) {
+                continue;
+            }
+            let is_other_end = |subject: &&mut Subject| {
+                subject.state_types(index).any(|other| are_ends_of_one_thing(index, state, other))
+            };
+            if let Some(subject) = subjects[first_found..].iter_mut().find(is_other_end) {
+                subject.types.iter_mut().for_each(|types| types.extend(inner.iter().cloned()));
+            } else {
                 subjects.push(Subject {
                     name: state.name.clone(),
                     types: Some(inner),
@@ -324,24 +333,46 @@ impl Subject {
     }
 }
 
+/// As a sender and a receiver are: they share a type of the package's, and one of them cannot be made alone.
+fn are_ends_of_one_thing(index: &Index, one: &StateType, other: &StateType) -> bool {
+    let shared = |state: &StateType| -> BTreeSet<String> {
+        let is_pointer = |words: &Vec<String>| words.iter().any(|word| word == "Arc" || word == "Rc");
+        let pointers = state.fields.iter().map(|(field, _)| words(&field.ty)).filter(is_pointer);
+        pointers.flatten().filter(|word| fields_of(index, word).is_some()).collect()
+    };
+    let stands_alone = |state: &StateType| {
+        let is_constructor = |function: &Function| {
+            let mut made = words(&function.signature.output).into_iter();
+            function.owner.as_ref() == Some(&state.name)
+                && function.is_public
+                && function.signature.receiver().is_none()
+                && made.any(|word| word == "Self" || word == state.name)
+        };
+        state.has_default || index.functions.iter().any(is_constructor)
+    };
+    !(shared(one).is_disjoint(&shared(other)) || stands_alone(one) && stands_alone(other))
+}
+
+/// The words of the fields of the package's struct or enum with this name.
+fn fields_of(index: &Index, name: &str) -> Option<Vec<String>> {
+    index.modules.iter().flat_map(|module| &module.items).find_map(|item| match item {
+        syn::Item::Struct(declared) if declared.ident == name => Some(words(&declared.fields)),
+        syn::Item::Enum(declared) if declared.ident == name => {
+            Some(declared.variants.iter().flat_map(|variant| words(&variant.fields)).collect())
+        }
+        _ => None,
+    })
+}
+
 /// The named types, and every struct and enum of the package that their fields mention, and so on.
 fn with_inner_types(index: &Index, roots: impl IntoIterator<Item = String>) -> BTreeSet<String> {
     let (mut found, mut pending) = (BTreeSet::new(), Vec::from_iter(roots));
-    let fields_of = |name: &str| {
-        index.modules.iter().flat_map(|module| &module.items).find_map(|item| match item {
-            syn::Item::Struct(declared) if declared.ident == name => Some(words(&declared.fields)),
-            syn::Item::Enum(declared) if declared.ident == name => {
-                Some(declared.variants.iter().flat_map(|variant| words(&variant.fields)).collect())
-            }
-            _ => None,
-        })
-    };
     found.extend(pending.iter().cloned());
     while let Some(name) = pending.pop() {
-        let mentioned = fields_of(&name).into_iter().flatten();
+        let mentioned = fields_of(index, &name).into_iter().flatten();
         pending.extend(
             mentioned
-                .filter(|word| fields_of(word).is_some() && found.insert(word.clone()))
+                .filter(|word| fields_of(index, word).is_some() && found.insert(word.clone()))
                 .collect::<Vec<_>>(),
         );
     }

@@ -166,7 +166,7 @@ impl<'a> Machine<'a> {
                 Some(first) => (self.type_of(first), name),
                 None => (self.open_type(path, 9), name),
             },
-            _ => return self.foreign_call(path, &args),
+            _ => return self.size_of(&path.path).map_or_else(|| self.foreign_call(path, &args), Ok),
         };
         // In `T::method(value)`, the value may be all that tells the type.
         if let Some(first) = args.first().filter(|_| self.types.peek(&ty).is_none())
@@ -190,6 +190,24 @@ impl<'a> Machine<'a> {
             Some((function, frame)) => self.invoke(function, frame, &given, args),
             None => self.hole(format!("`{}` is not supported", shown(path))),
         }
+    }
+
+    /// The result of `size_of::<u32>()` and the like. The type must be spelt out, since ours do not tell a value
+    /// from a reference to it.
+    fn size_of(&self, function: &syn::Path) -> Option<Value<'a>> {
+        let Resolved::Foreign(names) = self.program.resolve(self.frame.scope, function) else { return None };
+        if !["size_of", "std::mem::size_of", "core::mem::size_of"].contains(&names.join("::").as_str()) {
+            return None;
+        }
+        let argument = angled(&function.segments.last()?.arguments)?.args.first()?;
+        let syn::GenericArgument::Type(Type::Path(ty)) = argument else { return None };
+        let bytes = match self.program.resolve(self.frame.scope, &ty.path) {
+            Resolved::Builtin(Kind::Bool, _, 0) => 1,
+            Resolved::Builtin(Kind::Char, _, 0) => 4,
+            Resolved::Builtin(Kind::Int(width), _, 0) => width.bits / 8,
+            _ => return None,
+        };
+        Some(Value::Data(Term::int(bytes.into()), Kind::Int(Width::USIZE).ty()))
     }
 
     /// The values of an argument's domain, which a generated driver asks for by this name.

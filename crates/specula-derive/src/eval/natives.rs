@@ -70,10 +70,31 @@ impl<'a> Machine<'a> {
         }
     }
 
+    /// Whether the conversion only puts the value into a cell, a lock, an atomic, a pointer or an `Option`.
+    fn wraps(&mut self, ty: &Ty, value: &Value<'a>) -> bool {
+        let (given, content) = (self.type_of(value), self.types.arg(ty, 0));
+        self.adt_of(ty).is_some_and(|adt| adt.derives("Transparent") || adt.is_library("Option"))
+            && self.types.kind(&given).is_some()
+            && self.types.may_be(&given, &content)
+            && !self.types.may_be(&given, ty)
+    }
+
+    /// Whether nothing can tell a value of the type from its clone, or notice when one is made or dropped.
+    fn is_plain(&self, ty: &Ty) -> bool {
+        !self.is_interior(ty)
+            && !self.needs_drop(ty)
+            && !self.type_has(ty, &|machine, ty| machine.user_member(ty, "clone").is_some())
+    }
+
     fn typed_native(&mut self, name: &str, ty: &Ty, args: &[Value<'a>]) -> Flow<'a, Option<Value<'a>>> {
         Ok(Some(match (name, args) {
             ("default", []) => self.default_of(ty)?,
+            ("convert", [value]) if self.wraps(ty, value) => match self.derives(ty, "Transparent") {
+                true => self.call_member(ty, "new", args.to_vec())?,
+                false => self.construct(ty.clone(), 1, args.to_vec()),
+            },
             ("convert", [value]) => self.convert(value.clone(), ty)?,
+            ("is_plain", []) => boolean(Term::bool(self.is_plain(ty))),
             ("least", []) => Value::Data(Term::int(self.width_of(ty)?.range().0), ty.clone()),
             ("greatest", []) => Value::Data(Term::int(self.width_of(ty)?.range().1), ty.clone()),
             ("bits", []) => Value::Data(

@@ -35,6 +35,8 @@ impl Any {
     const fn as_ref(&self) -> Self { self }
     const fn as_mut(&mut self) -> _ { self }
     const fn borrow(&self) -> Self { self }
+    const fn to_mut(&mut self) -> _ { self }
+    const fn into_owned(self) -> Self { self }
     const fn eq(&self, other: _) -> bool { self == other }
     const fn ne(&self, other: _) -> bool { self != other }
     const fn lt(&self, other: _) -> bool { self < other }
@@ -75,6 +77,20 @@ const fn thread_yield_now() {}
 
 #[derive(Default)]
 struct PhantomData;
+
+// It always has a copy, so to ask which variant it is is a hole. `to_mut` and `into_owned` are the content's.
+#[derive(Pointer, Transparent)]
+struct Cow<T> { __: T }
+
+impl<T> Cow<T> {
+    const fn new(content: T) -> Self {
+        if !native::is_plain::<T>() { native::hole("a `Cow` of a type with a cell, a destructor or a `Clone` of its own") }
+        Cow { __: native::snapshot(content) }
+    }
+    const fn Borrowed(content: T) -> Self { Self::new(content) }
+    const fn Owned(content: T) -> Self { Self::new(content) }
+    const fn default() -> Self { Self::new(T::default()) }
+}
 
 // Only that there is one counts: to ask for its kind or its text is a hole.
 struct io_Error;

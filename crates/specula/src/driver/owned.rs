@@ -1,26 +1,49 @@
 //! Cells for what a driver owns.
 
 use std::ops::{Deref, DerefMut};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use crate::record::with_context;
 use crate::run;
-use crate::shim::even_if_poisoned;
 
 /// An object of a driver's that one actor at a time can change, replace or drop.
-pub struct Owned<T>(Mutex<Option<Box<T>>>);
+pub struct Owned<T> {
+    content: Mutex<Content<T>>,
+    given_back: Condvar,
+}
 
-/// Access to an [`Owned`] object.
-pub struct OwnedGuard<'a, T>(MutexGuard<'a, Option<Box<T>>>);
+struct Content<T> {
+    object: Option<Box<T>>,
+    /// A guard has the object.
+    is_lent: bool,
+}
+
+/// Access to an [`Owned`] object. It holds no lock, so a task can keep it across an await and stay `Send`.
+pub struct OwnedGuard<'a, T> {
+    object: Option<Box<T>>,
+    home: &'a Owned<T>,
+}
 
 impl<T> Owned<T> {
     /// Only the empty cell outlives the run.
     pub(super) fn leak(value: T) -> &'static Owned<T> {
-        Box::leak(Box::new(Owned(Mutex::new(Some(Box::new(value))))))
+        let content = Mutex::new(Content { object: Some(Box::new(value)), is_lent: false });
+        Box::leak(Box::new(Owned { content, given_back: Condvar::new() }))
     }
 
-    fn cell(&self) -> MutexGuard<'_, Option<Box<T>>> {
-        let is_free = || even_if_poisoned(self.0.try_lock()).is_some();
+    fn content(&self) -> MutexGuard<'_, Content<T>> {
+        self.content.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn lend(&self, content: &mut Content<T>) -> Option<OwnedGuard<'_, T>> {
+        let object = content.object.take()?;
+        content.is_lent = true;
+        Some(OwnedGuard { object: Some(object), home: self })
+    }
+
+    /// Waits until no guard has the object.
+    fn cell(&self) -> MutexGuard<'_, Content<T>> {
+        let is_free = || !self.content().is_lent;
         let link = with_context(|context| {
             (!context.is_atomic()).then(|| context.make_way());
             context.link().map(|link| (link, context.is_atomic()))
@@ -33,7 +56,7 @@ impl<T> Owned<T> {
             None if run::is_observing() && !is_free() => run::abandon(),
             None => {}
         }
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.given_back.wait_while(self.content(), |it| it.is_lent).unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The object. A thread or task lets others move first.
@@ -42,41 +65,38 @@ impl<T> Owned<T> {
     /// If it has been taken.
     #[track_caller]
     pub fn get(&self) -> OwnedGuard<'_, T> {
-        let cell = self.cell();
-        assert!(
-            cell.is_some(),
-            "the driver uses an object that it has taken; guard the call with `is_present`"
-        );
-        OwnedGuard(cell)
+        let guard = self.lend(&mut self.cell());
+        guard.expect("the driver uses an object that it has taken; guard the call with `is_present`")
     }
 
     /// Takes the object out, for instance to drop it.
     pub fn take(&self) -> Option<T> {
-        let taken = self.cell().take();
+        let taken = self.cell().object.take();
         spend_turn();
         taken.map(|boxed| *boxed)
     }
 
     /// Puts an object in, and gives back the one that was there.
     pub fn replace(&self, value: T) -> Option<T> {
-        let replaced = self.cell().replace(Box::new(value));
+        let replaced = self.cell().object.replace(Box::new(value));
         spend_turn();
         replaced.map(|boxed| *boxed)
     }
 
     /// Whether the object has not been taken.
     pub fn is_present(&self) -> bool {
-        even_if_poisoned(self.0.try_lock()).is_none_or(|cell| cell.is_some())
+        let content = self.content();
+        content.is_lent || content.object.is_some()
     }
 
     pub(super) fn take_now(&self) -> Option<Box<T>> {
-        even_if_poisoned(self.0.try_lock())?.take()
+        self.content().object.take()
     }
 
     /// `Err` while a parked actor holds the object, `None` if it has been taken.
     pub(super) fn peek(&self) -> Result<Option<OwnedGuard<'_, T>>, ()> {
-        let cell = even_if_poisoned(self.0.try_lock()).ok_or(())?;
-        Ok(cell.is_some().then(|| OwnedGuard(cell)))
+        let mut content = self.content();
+        if content.is_lent { Err(()) } else { Ok(self.lend(&mut content)) }
     }
 
     #[doc(hidden)]
@@ -93,6 +113,8 @@ fn spend_turn() {
 impl<T> Drop for OwnedGuard<'_, T> {
     fn drop(&mut self) {
         spend_turn();
+        *self.home.content() = Content { object: self.object.take(), is_lent: false };
+        self.home.given_back.notify_all();
     }
 }
 
@@ -100,13 +122,13 @@ impl<T> Deref for OwnedGuard<'_, T> {
     type Target = T;
 
     fn deref(&self) -> &T {
-        self.0.as_ref().expect("a guard is made only for a full cell")
+        self.object.as_ref().expect("a guard is made only for a full cell")
     }
 }
 
 impl<T> DerefMut for OwnedGuard<'_, T> {
     fn deref_mut(&mut self) -> &mut T {
-        self.0.as_mut().expect("a guard is made only for a full cell")
+        self.object.as_mut().expect("a guard is made only for a full cell")
     }
 }
 

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::sync::{Condvar, LockResult, Mutex, MutexGuard, OnceLock, PoisonError, WaitTimeoutResult};
 use std::time::{Duration, Instant};
 
-use super::lock::{Access, Lock, even_if_poisoned, is_last, note_last};
+use super::lock::{Access, Lock, is_last, note_last};
 use crate::observe::{Observe, State};
 use crate::record::{Opening, Site, address_of, with_context};
 use crate::run::{Link, Wait};
@@ -17,9 +17,8 @@ thread_local! {
     static TAKEN: RefCell<Vec<(usize, Layout, *const ())>> = const { RefCell::new(Vec::new()) };
 }
 
-pub(super) fn remember<T: ?Sized>(mutex: &Mutex<T>) {
-    let Some(guard) = even_if_poisoned(mutex.try_lock()) else { return };
-    let (data, layout) = (address_of::<T>(&guard), Layout::for_value::<T>(&guard));
+pub(super) fn remember<T: ?Sized>(mutex: &Mutex<T>, own_guard: &MutexGuard<'_, T>) {
+    let (data, layout) = (address_of::<T>(own_guard), Layout::for_value::<T>(own_guard));
     _ = TAKEN.try_with(|taken| {
         taken.borrow_mut().retain(|(known, ..)| *known != data);
         taken.borrow_mut().push((data, layout, std::ptr::from_ref(mutex).cast()));
@@ -247,4 +246,11 @@ pub(crate) mod probes {
     }
 
     impl<T: ?Sized> IsNotCondvar for Probe<'_, T> {}
+}
+
+#[test]
+fn a_mutex_that_was_seen_free_can_be_waited_on_whoever_takes_it_next() {
+    let mutex = Mutex::new(0);
+    assert!(mutex.is_free(Access::Lock));
+    assert!(mutex_of(&mutex.lock().unwrap()).is_some_and(|found| std::ptr::eq(found, &mutex)));
 }

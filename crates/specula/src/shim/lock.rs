@@ -63,14 +63,14 @@ pub(crate) fn even_if_poisoned<G>(attempt: TryLockResult<G>) -> Option<G> {
 
 impl<T: ?Sized> Lock for Mutex<T> {
     fn is_free(&self, _: Access) -> bool {
-        even_if_poisoned(self.try_lock()).is_some()
+        // Now or never: at the end of a run, another actor's destructor may have the lock a moment later.
+        even_if_poisoned(self.try_lock()).inspect(|guard| super::condvar::remember(self, guard)).is_some()
     }
 
     fn prepare(&self, link: &Link) {
         if link.owes_unpoisoning(address_of(self)) {
             self.clear_poison();
         }
-        super::condvar::remember(self);
     }
 }
 

@@ -177,6 +177,25 @@ fn dropping_a_handle_is_a_step() {
 }
 
 #[specula::driver]
+fn guards_across_awaits(d: &mut Driver) {
+    let (turns, order) = (d.handle(0), d.ghost("order", Vec::new()));
+    for _ in 0..2 {
+        d.task(async {
+            let mut turns = turns.get();
+            let before = *turns;
+            pause().await;
+            *turns = before + 1;
+            order.update(|order| order.push(*turns));
+        });
+    }
+}
+
+#[test]
+fn a_task_keeps_an_owned_object_to_itself_across_an_await() {
+    assert_eq!(runs(guards_across_awaits).pass().endings("order"), ["[1, 2]"]);
+}
+
+#[specula::driver]
 fn mock_answers(d: &mut Driver) {
     let journey = d.shared(Journey::default());
     let seat = d.ghost("seat", specula::pick("first_seat", [1, 2]));
