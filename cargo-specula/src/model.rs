@@ -95,9 +95,7 @@ pub(crate) fn model(args: &ModelArgs) -> ExitCode {
             match subject.written().filter(|_| !args.derived) {
                 Some(module) if is_whole => {
                     let file = module.with_extension(if args.cfg { "cfg" } else { "tla" });
-                    let unreadable =
-                        |error| Problem::error("io", format!("cannot read {}: {error}", file.display()));
-                    text += &std::fs::read_to_string(&file).map_err(unreadable)?;
+                    text += &specula_check::files::read(&file)?;
                 }
                 None if is_whole
                     || args.name.as_ref().is_some_and(|name| name.starts_with(&subject.name)) =>

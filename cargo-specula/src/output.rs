@@ -1,13 +1,13 @@
 //! Where a report goes, and in which formats.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::{env, fs, io};
 
 use clap::ValueEnum;
 use specula_check::report::{Mutation, Problem, Verdict};
-use specula_check::{Project, Report};
+use specula_check::{Project, Report, files};
 
 use crate::render::{self, Format, View};
 use crate::terminal;
@@ -43,14 +43,14 @@ impl Args {
         let view = View::new(&root, &report, mutation.as_ref());
         let mut failures = Vec::new();
         for (format, path) in &self.output {
-            failures.extend(write(path, &render::plain(*format, &view)).err());
+            failures.extend(files::write(path, &render::plain(*format, &view)).err());
         }
         let summary = env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty());
         if let Some(path) = summary.filter(|_| self.format == Format::Github).map(PathBuf::from) {
             let file = fs::OpenOptions::new().create(true).append(true).open(&path);
             let text = render::plain(Format::Markdown, &view);
             failures
-                .extend(file.and_then(|mut file| file.write_all(text.as_bytes())).err().map(failure(&path)));
+                .extend(file.and_then(|mut file| file.write_all(text.as_bytes())).err().map(files::failure("write", &path)));
         }
         failures.extend(project.and_then(|project| write_page(project, &view).err()));
         if !failures.is_empty() {
@@ -78,22 +78,6 @@ pub(crate) fn print_for_person(text: &str) {
     }
 }
 
-/// A browser, or another check, never sees half of it.
 pub(crate) fn write_page(project: &Project, view: &View<'_>) -> Result<(), Problem> {
-    let path = project.output().join("report.html");
-    let staged = path.with_extension(format!("{}.tmp", std::process::id()));
-    let written = write(&staged, &render::plain(Format::Html, view))
-        .and_then(|()| fs::rename(&staged, &path).map_err(failure(&path)));
-    written.inspect_err(|_| _ = fs::remove_file(&staged))
-}
-
-fn write(path: &Path, text: &str) -> Result<(), Problem> {
-    path.parent()
-        .map_or(Ok(()), fs::create_dir_all)
-        .and_then(|()| fs::write(path, text))
-        .map_err(failure(path))
-}
-
-fn failure(path: &Path) -> impl FnOnce(io::Error) -> Problem {
-    move |error| Problem::error("io", format!("cannot write {}: {error}", path.display()))
+    files::write(&project.output().join("report.html"), &render::plain(Format::Html, view))
 }

@@ -11,6 +11,7 @@ use std::sync::{Mutex, PoisonError};
 use anstream::adapter::strip_str;
 use specula_agent::Host;
 use specula_agent::run::{Choices, Goal, Outcome, Run, State, run_around, run_of};
+use specula_check::files;
 use specula_check::project::{AgentName, Stage};
 use specula_check::report::{Fallible, Problem, Verdict};
 
@@ -120,7 +121,7 @@ pub(crate) fn run(args: &Args) -> ExitCode {
         show(&run, &state, args.format, is_applied && applied.is_ok())?;
         for (to, from) in [(&args.patch, &outcome.patch), (&args.summary, &summary_file(outcome))] {
             to.iter().try_for_each(|to| {
-                std::fs::read(from).and_then(|it| write(to, &it)).map_err(unwritable(to))
+                files::write(to, &std::fs::read(from).map_err(files::failure("read", from))?)
             })?;
         }
         applied?;
@@ -180,14 +181,6 @@ fn summary_file(outcome: &Outcome) -> PathBuf {
     outcome.folder.join("report.md")
 }
 
-fn write(path: &Path, content: &[u8]) -> std::io::Result<()> {
-    path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(path, content))
-}
-
-fn unwritable(path: &Path) -> impl FnOnce(std::io::Error) -> Problem {
-    move |error| Problem::error("io", format!("cannot write {}: {error}", path.display()))
-}
-
 /// Where a run stands, in a few lines or as its report. The latter is also stored as Markdown.
 pub(crate) fn in_words(run: &Run<'_>, state: &State, is_applied: bool) -> Fallible<String> {
     match state {
@@ -197,8 +190,7 @@ pub(crate) fn in_words(run: &Run<'_>, state: &State, is_applied: bool) -> Fallib
             task.run, task.stage, task.title
         ))),
         State::Finished(outcome) | State::Stopped(outcome) => {
-            let path = summary_file(outcome);
-            write(&path, summary::markdown(&run.sources(), outcome).as_bytes()).map_err(unwritable(&path))?;
+            files::write(&summary_file(outcome), &summary::markdown(&run.sources(), outcome))?;
             Ok(summary::human(&run.sources(), outcome, is_applied))
         }
     }

@@ -5,6 +5,7 @@ use std::process::Command;
 use std::time::SystemTime;
 
 use serde_json::{Value, json};
+use specula_check::files;
 use specula_check::report::Repro;
 
 use crate::tasks::{Runner, cargo, for_member};
@@ -44,9 +45,7 @@ impl Test {
             if !kept.exists() {
                 return Err(format!("{} is gone; check the package again", kept.display()));
             }
-            let copied = std::fs::create_dir_all(file.parent().unwrap_or(file))
-                .and_then(|()| std::fs::copy(kept, file));
-            copied.map_err(|error| format!("cannot write {}: {error}", file.display()))?;
+            files::read(&kept).and_then(|text| files::create(file, &text)).map_err(|problem| problem.message)?;
             // Cargo does not know that a macro reads that folder.
             for target in member.package().cargo.targets.iter().filter(|_| is_inside_crate) {
                 let root = std::fs::File::options().append(true).open(&target.src_path);

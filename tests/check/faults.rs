@@ -1,4 +1,4 @@
-//! Tests that misbehave, and source past the limits.
+//! Tests that misbehave, source past the limits, and writes that fail.
 
 use crate::project::{Project, problem};
 
@@ -71,4 +71,37 @@ fn source_is_read_up_to_the_limits_and_refused_past_them() {
         .write("src/lib.rs", SWITCH)
         .write("specula/specula.toml", &format!("inputs = {}", "[".repeat(100_000)));
     problem(&project.check(2), "config");
+}
+
+/// A write past the shell's limit on a file's size kills the process. With the signal ignored it fails instead, as
+/// on a full disk.
+#[cfg(unix)]
+#[test]
+fn a_kill_or_a_full_disk_in_the_middle_of_a_write_leaves_the_old_file() {
+    let long = "x".repeat(200_000);
+    let project = Project::library("");
+    let manifest = format!("# {long}\n[package]\nname = \"demo\"\nedition = \"2021\"\n[workspace]\n");
+    let module = format!("VARIABLE x\nInit == x = \"{long}\"\nNext == x' = x\nNever == x = \"\"");
+    let report = std::fs::read_to_string(crate::project::repository().join("tests/check/stored/1/report.json"));
+    project
+        .write("Cargo.toml", &manifest)
+        .write("M.tla", &format!("---- MODULE M ----\n{module}\n===="))
+        .write("M.cfg", "INIT Init NEXT Next INVARIANT Never")
+        .write("report.json", &report.unwrap().replace("a_key_for_each_renter", &long))
+        .write("kept", "the user's");
+    let commands = [
+        ("init", "Cargo.toml"),
+        ("merge report.json --output json=kept", "kept"),
+        ("tla check M.tla --trace-out kept", "kept"),
+    ];
+    for (words, file) in commands {
+        let before = project.read(file);
+        for (trap, ending) in [("trap '' XFSZ", format!("{file}: File too large")), (":", "ended by XFSZ".into())] {
+            let script = format!("{trap}; ulimit -c 0; ulimit -f 100; \"$0\" specula {words} || echo ended by $(kill -l $?)");
+            let mut shell = std::process::Command::new("sh");
+            project.run(shell.args(["-c", &script, env!("CARGO_BIN_EXE_cargo-specula")])).says(&ending);
+            assert!(project.read(file) == before, "`{words}` changed {file}");
+        }
+    }
+    project.specula(&["tla", "check", "M.tla", "--trace-out", "/dev/stdout"]).says("specula_trace");
 }

@@ -24,6 +24,10 @@ fn version_1_opens_whole() {
 
     let mut test = std::process::Command::new("cargo");
     project.run(test.args(["test", "--test", TEST])).exits(0);
+    let lock = format!("\u{feff}{}", project.read("specula/specula.lock").replace("test = ", "test   = "));
+    let utf16: Vec<_> = lock.replace('\n', "\r\n").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    std::fs::write(project.root.join("specula/specula.lock"), utf16).unwrap();
+    project.run(&mut test).exits(0);
     project.run(test.env("SPECULA_IGNORE_ACCEPTED", "1")).exits(101).says("does not hold");
     project.specula(&["trace", "validate", "trace.ndjson"]).exits(0);
     project.specula(&["merge", "report.json"]).exits(0).says("a_key_for_each_renter");

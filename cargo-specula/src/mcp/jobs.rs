@@ -7,7 +7,7 @@ use std::time::Duration;
 use specula_check::live::{self, Analysis, Lint, Outline, SymbolKind};
 use specula_check::report::{Fallible, Problem, Verdict};
 use specula_check::sources::{self, Listing};
-use specula_check::{Options, Package, Project};
+use specula_check::{Options, Package, Project, files};
 
 use super::simulate;
 use crate::terminal::{self, print, printable};
@@ -67,8 +67,7 @@ fn analyse(package: &Package<'_>, budget: Duration) -> Fallible<Analysis> {
     let analysis = live::analyse(&request, &|_| {});
     // Problems may point into a derived module.
     for (file, text) in analysis.generated.iter().filter_map(|file| analysis.texts.get_key_value(file)) {
-        _ = file.parent().map(std::fs::create_dir_all);
-        _ = std::fs::write(file, text.as_bytes());
+        _ = files::write(file, &**text);
     }
     Ok(analysis)
 }

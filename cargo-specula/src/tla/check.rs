@@ -99,12 +99,12 @@ pub(super) fn run(args: &Args) -> ExitCode {
         .flatten()
         .next();
     if let Some((path, behavior)) = args.trace_out.as_ref().zip(behavior)
-        && let Err(error) = std::fs::write(
+        && let Err(problem) = specula_check::files::write(
             path,
-            specula_engine::debug::trace_of(&model, behavior, "counterexample").to_ndjson(),
+            &specula_engine::debug::trace_of(&model, behavior, "counterexample").to_ndjson(),
         )
     {
-        terminal::complain(&format!("error: cannot write {}: {error}", path.display()));
+        terminal::complain(&format!("error: {}", problem.message));
         return exit_code(Verdict::Error);
     }
     exit_code(outcome.verdict())

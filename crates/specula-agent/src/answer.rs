@@ -123,7 +123,7 @@ impl Answer {
         if !path.symlink_metadata().is_ok_and(|found| found.is_file()) {
             return Ok(Answer::default());
         }
-        Answer::parse(&secrets.redact(&files::text(&path)?))
+        Answer::parse(&secrets.redact(&specula_check::files::read(&path)?))
     }
 
     pub(crate) fn is_dropped(&self, name: &str) -> bool {

@@ -1,10 +1,11 @@
 //! Files, with errors that name them, and the versioned JSON of a run.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use specula_check::files::Staged;
 use specula_check::report::Problem;
 
 /// Of everything that a run stores.
@@ -20,17 +21,7 @@ pub(crate) fn text(path: &Path) -> Result<String, Problem> {
 
 /// Replaces the file at once, and never writes through a link that stands in its place.
 pub(crate) fn put(path: &Path, content: impl AsRef<[u8]>) -> Result<(), Problem> {
-    let attempt = || -> io::Result<()> {
-        let folder = path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        std::fs::create_dir_all(folder)?;
-        let mut staged = tempfile::Builder::new().make_in(folder, |it| std::fs::File::create_new(it))?;
-        staged.write_all(content.as_ref())?;
-        if let Some(old) = path.symlink_metadata().ok().filter(std::fs::Metadata::is_file) {
-            staged.as_file().set_permissions(old.permissions())?;
-        }
-        Ok(staged.persist(path).map(drop)?)
-    };
-    attempt().map_err(|error| failed("write", path, &error))
+    Staged::new(path, content.as_ref())?.replace()
 }
 
 /// A file, a link or a whole folder, if it exists.

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use specula_check::files;
 use specula_check::report::Problem;
 
 use crate::guards::Scope;
 use crate::run::Run;
-use crate::{desk, files};
+use crate::desk;
 
 pub(crate) struct Guide {
     name: &'static str,
@@ -139,13 +140,13 @@ pub(crate) fn sources(run: &Run<'_>) -> String {
 /// Writes each guide as a skill: a folder with a `SKILL.md`. The first has the manual, to which the others refer.
 pub fn install_skills(folder: &Path) -> Result<Vec<PathBuf>, Problem> {
     let manual = folder.join(format!("specula-{}/manual", PIPELINE.name));
-    MANUAL.iter().try_for_each(|(name, text)| files::put(&manual.join(name), text))?;
+    MANUAL.iter().try_for_each(|(name, text)| files::write(&manual.join(name), text))?;
     let install = |Guide { name, purpose, text }: &Guide| {
         let path = folder.join(format!("specula-{name}/SKILL.md"));
         let text = text.replace(".specula/manual/", &format!("../specula-{}/manual/", PIPELINE.name));
         let front =
             format!("---\nname: specula-{name}\ndescription: {purpose}, with `cargo specula`.\n---\n");
-        files::put(&path, format!("{front}\n{text}")).map(|()| path)
+        files::write(&path, &format!("{front}\n{text}")).map(|()| path)
     };
     [&PIPELINE].into_iter().chain(GUIDES).map(install).collect()
 }

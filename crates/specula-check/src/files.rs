@@ -1,7 +1,7 @@
 //! Reading and writing files, with errors that name them.
 
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::report::Problem;
 
@@ -10,11 +10,11 @@ const MAX_BYTES: u64 = 64 << 20;
 /// For what programs write: traces and reports.
 pub(crate) const MAX_RECORD_BYTES: u64 = 2 << 30;
 
-pub(crate) fn failure<'a>(doing: &'a str, path: &'a Path) -> impl FnOnce(io::Error) -> Problem + 'a {
+pub fn failure<'a>(doing: &'a str, path: &'a Path) -> impl FnOnce(io::Error) -> Problem + 'a {
     move |error| Problem::error("io", format!("cannot {doing} {}: {error}", path.display()))
 }
 
-pub(crate) fn read(path: &Path) -> Result<String, Problem> {
+pub fn read(path: &Path) -> Result<String, Problem> {
     if let Some(text) = crate::sources::unsaved(path) {
         return Ok(text);
     }
@@ -35,7 +35,7 @@ pub(crate) fn text_of(path: &Path, limit: u64) -> io::Result<String> {
 }
 
 /// UTF-8, or UTF-16 with a byte-order mark, which is what PowerShell's `>` writes.
-fn decode(bytes: Vec<u8>) -> Result<String, String> {
+pub(crate) fn decode(bytes: Vec<u8>) -> Result<String, String> {
     let unit = match bytes[..] {
         [0xff, 0xfe, ..] => u16::from_le_bytes,
         [0xfe, 0xff, ..] => u16::from_be_bytes,
@@ -54,40 +54,63 @@ fn decode(bytes: Vec<u8>) -> Result<String, String> {
         .ok_or_else(|| "it starts as UTF-16 and is not; save it as UTF-8".to_owned())
 }
 
-/// The text in a temporary file beside `path`, so that a kill or a full disk never leaves half a file.
-fn staged(path: &Path, text: &str) -> io::Result<tempfile::NamedTempFile> {
-    let folder = path.parent().unwrap_or(path);
-    std::fs::create_dir_all(folder)?;
-    // `tempfile` alone would make it readable by its owner only.
-    let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
-    file.write_all(text.as_bytes())?;
-    Ok(file)
+/// A file's new content, whole, in a temporary file beside it. A kill or a full disk thus never leaves half a file.
+pub struct Staged {
+    file: tempfile::NamedTempFile,
+    path: PathBuf,
 }
 
-/// A file that is there keeps its permissions, and a link to one stays a link.
-pub(crate) fn write(path: &Path, text: &str) -> Result<(), Problem> {
-    let replace = || {
-        let real = if path.is_symlink() { path.canonicalize()? } else { path.to_owned() };
-        let permissions = real.metadata().ok().map(|old| old.permissions());
-        if permissions.as_ref().is_some_and(std::fs::Permissions::readonly) {
-            return Err(io::Error::other("it is read-only"));
-        }
-        let file = staged(&real, text)?;
-        permissions.map(|permissions| file.as_file().set_permissions(permissions)).transpose()?;
-        Ok(file.persist(real).map(drop)?)
-    };
-    replace().map_err(failure("write", path))
+impl Staged {
+    /// A file that is there will keep its permissions. A link will be replaced, and not written through.
+    pub fn new(path: &Path, content: &[u8]) -> Result<Staged, Problem> {
+        let stage = || {
+            let folder = path.parent().unwrap_or(path);
+            std::fs::create_dir_all(folder)?;
+            // `tempfile` alone would make it readable by its owner only.
+            let mut file =
+                tempfile::Builder::new().prefix(".specula-").make_in(folder, |it| std::fs::File::create_new(it))?;
+            if let Some(old) = path.symlink_metadata().ok().filter(std::fs::Metadata::is_file) {
+                file.as_file().set_permissions(old.permissions())?;
+            }
+            file.as_file_mut().write_all(content)?;
+            Ok(Staged { file, path: path.to_owned() })
+        };
+        stage().map_err(failure("write", path))
+    }
+
+    pub fn replace(self) -> Result<(), Problem> {
+        self.file.persist(&self.path).map(drop).map_err(|failed| failure("write", &self.path)(failed.error))
+    }
+}
+
+/// A rename would replace it all the same.
+pub fn refuse_read_only(path: &Path) -> Result<(), Problem> {
+    match path.metadata() {
+        Ok(old) if old.permissions().readonly() => Err(failure("write", path)(io::Error::other("it is read-only"))),
+        _ => Ok(()),
+    }
+}
+
+/// A link to a file stays a link. A pipe or a device is written to as it is.
+pub fn write(path: &Path, content: &(impl AsRef<[u8]> + ?Sized)) -> Result<(), Problem> {
+    // These lead to a plain file when the shell has opened one.
+    let is_descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|it| path.starts_with(it));
+    if is_descriptor || path.metadata().is_ok_and(|it| !it.is_file()) {
+        return std::fs::write(path, content).map_err(failure("write", path));
+    }
+    refuse_read_only(path)?;
+    let real = if path.is_symlink() { path.canonicalize().map_err(failure("follow", path))? } else { path.into() };
+    Staged::new(&real, content.as_ref())?.replace()
 }
 
 /// Fails if the file exists.
-pub(crate) fn create(path: &Path, text: &str) -> Result<(), Problem> {
-    staged(path, text)
-        .and_then(|file| Ok(file.persist_noclobber(path).map(drop)?))
-        .map_err(failure("write", path))
+pub fn create(path: &Path, text: &str) -> Result<(), Problem> {
+    let created = Staged::new(path, text.as_bytes())?.file.persist_noclobber(path);
+    created.map(drop).map_err(|failed| failure("write", path)(failed.error))
 }
 
 /// The entries of a folder, sorted; none if it does not exist.
-pub(crate) fn entries(folder: &Path) -> Result<Vec<std::path::PathBuf>, Problem> {
+pub(crate) fn entries(folder: &Path) -> Result<Vec<PathBuf>, Problem> {
     let listed = match std::fs::read_dir(folder) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
         listed => {
@@ -109,7 +132,10 @@ mod tests {
         let marked = format!("\u{feff}{text}");
         for unit in [u16::to_le_bytes, u16::to_be_bytes] {
             let bytes: Vec<_> = marked.encode_utf16().flat_map(unit).collect();
-            assert_eq!(decode(bytes.clone()).unwrap(), text);
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(&file, &bytes).unwrap();
+            assert_eq!(read(file.path()).unwrap(), text);
+            assert_eq!(crate::sources::read(file.path()).as_deref(), Some(text));
             assert!(decode(bytes[..bytes.len() - 1].to_vec()).unwrap_err().contains("UTF-16"));
         }
         assert_eq!(decode(marked.into_bytes()).unwrap(), text);

@@ -2,7 +2,7 @@
 
 mod cache;
 mod changes;
-mod files;
+pub mod files;
 pub mod gate;
 pub mod git;
 pub mod mutate;

@@ -27,10 +27,11 @@ pub(crate) fn unsaved(path: &Path) -> Option<String> {
     UNSAVED.with_borrow(|texts| texts.get(path).map(ToString::to_string))
 }
 
-/// Without a byte-order mark, and with U+FFFD for what is not UTF-8.
+/// The text that a check reads or, where it would refuse the encoding, one with U+FFFD for what is not UTF-8.
 pub fn read(path: &Path) -> Option<Arc<str>> {
     let bytes = std::fs::read(path).ok()?;
-    Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into())
+    let lossy = |_| String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned();
+    Some(files::decode(bytes.clone()).unwrap_or_else(lossy).into())
 }
 
 /// FNV-1a, less carriage returns, which editors and git add and drop.

@@ -22,6 +22,8 @@
 //! }
 //! ```
 //!
+//! Where the order of calls, threads or faults matters, write a [`macro@driver`].
+//!
 //! Without the `record` feature the macros give back your own code, and this crate is `no_std`. With it,
 //! recording stays inert until `cargo specula check` or a reproduction starts it.
 

@@ -17,6 +17,24 @@ const WATCHDOG: Duration = Duration::from_secs(30);
 const STALE: &str = "this reproduction is stale";
 
 /// The decisions of one run of a driver. `cargo specula check` writes these into `tests/specula_*.rs`.
+///
+/// ```
+/// # #[specula::state]
+/// # #[derive(Default)]
+/// # struct Seats { taken: u8 }
+/// # impl Seats { #[specula::action] fn book(&mut self, count: u8) { if self.taken + count <= 3 { self.taken += count } } }
+/// #[specula::driver]
+/// fn any_bookings(d: &mut specula::Driver) {
+///     let seats = d.owned(Seats::default());
+///     d.call("book", || seats.get().book(specula::pick("count", 1..3)));
+///     d.invariant("never_overbooked", || seats.get().taken <= 3);
+/// }
+///
+/// specula::Reproduction::of(any_bookings)
+///     .call("book").pick("count", "2")
+///     .call("book").pick("count", "2")
+///     .must_hold("never_overbooked");
+/// ```
 #[must_use = "end a reproduction with `must_hold`"]
 pub struct Reproduction {
     driver: fn(&mut Driver),
@@ -162,9 +180,12 @@ impl Reproduction {
 /// Whether the package's lock has an acceptance that names the test's file.
 fn is_accepted(test: &str) -> bool {
     let package = std::env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from).unwrap_or_default();
-    let lock = std::fs::read_to_string(package.join("specula/specula.lock")).unwrap_or_default();
-    let entry = format!("test = \"{}\"", Path::new(test).file_name().unwrap_or_default().to_string_lossy());
-    std::env::var_os("SPECULA_IGNORE_ACCEPTED").is_none() && lock.lines().any(|line| line.trim() == entry)
+    let mut lock = std::fs::read(package.join("specula/specula.lock")).unwrap_or_default();
+    // No TOML parser is linked into users' tests. This undoes what a formatter or UTF-16 makes of the line.
+    lock.retain(|byte| !b" \t\r\0\"'".contains(byte));
+    let entry = format!("test={}", Path::new(test).file_name().unwrap_or_default().to_string_lossy());
+    let names_it = |line: &str| line.split('#').next() == Some(&entry);
+    std::env::var_os("SPECULA_IGNORE_ACCEPTED").is_none() && String::from_utf8_lossy(&lock).lines().any(names_it)
 }
 
 fn describe(run: &Run, failure: &Failure) -> String {

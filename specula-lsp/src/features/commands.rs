@@ -149,11 +149,8 @@ impl Server {
                 lines.push(place.unwrap_or_default() + &step_text(number, step));
             }
             lines.extend(violation.notes.iter().cloned());
-            let folder = member.package().output().join("live");
-            let file = folder.join("counterexample.txt");
-            let written =
-                std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&file, lines.join("\n") + "\n"));
-            written.map_err(|error| format!("cannot write {}: {error}", file.display()))?;
+            let file = member.package().output().join("live/counterexample.txt");
+            specula_check::files::write(&file, &(lines.join("\n") + "\n")).map_err(|problem| problem.message)?;
             self.open_file(&file);
             Ok(())
         })

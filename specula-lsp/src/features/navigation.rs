@@ -7,7 +7,7 @@ use lsp_types::{
     Location, Position, Range, ReferenceParams, SymbolInformation, TextDocumentPositionParams, Url,
 };
 use specula_check::live::{Outline, Symbol, SymbolKind};
-use specula_check::{report, sources};
+use specula_check::{files, report, sources};
 
 use crate::documents::path_of;
 use crate::results::Results;
@@ -48,8 +48,7 @@ impl Server {
             for (module, text) in texts.filter(|(module, text)| sources::read(module).as_ref() != Some(text))
             {
                 // The client reports a file that it cannot open.
-                _ = std::fs::create_dir_all(module.parent().unwrap_or(module))
-                    .and_then(|()| std::fs::write(module, &**text));
+                _ = files::write(module, &**text);
             }
         }
     }

@@ -20,7 +20,7 @@ use dialect::Dialect;
 use specula_check::project::{AgentName, AgentSettings, Price};
 
 use crate::secrets::Secrets;
-use crate::{Agent, Reply, Request, Spend};
+use crate::{Agent, Ending, Reply, Request, Spend};
 
 /// An agent whose program has its name.
 #[derive(Clone, Copy, Debug)]
@@ -90,6 +90,19 @@ impl Agent for Adapter {
     fn work(&self, request: &Request<'_>) -> Reply {
         turn::take(self, &mut *dialect_of(self.name, request.session_spend), request)
     }
+}
+
+/// What an agent's output says of its turn, with no program run. `tools/fuzz` reaches the dialects through it.
+pub fn read_output(name: AgentName, output: &str) -> Reply {
+    let (mut dialect, mut heard) = (dialect_of(name, Spend::default()), dialect::Heard::default());
+    for line in output.lines() {
+        match serde_json::from_str(line) {
+            Ok(event) => dialect.read(&event, &mut heard),
+            Err(_) => dialect.read_error(line, &mut heard),
+        }
+    }
+    let ending = heard.ending.unwrap_or_else(|| Ending::Crashed("the output states no ending".to_owned()));
+    Reply { session: heard.session, spend: heard.spend, ending }
 }
 
 fn dialect_of(name: AgentName, before: Spend) -> Box<dyn Dialect> {

@@ -14,7 +14,7 @@ use std::path::Path;
 pub(crate) use bench::Bench;
 pub(crate) use git::{commit_all, git, mirror};
 pub(crate) use origin::Origin;
-pub(crate) use patch::patch;
+pub(crate) use patch::{apply, patch};
 pub(crate) use relocate::{Relocation, relocate};
 use specula_check::report::Problem;
 
@@ -109,15 +109,19 @@ fn is_cargos(name: &str) -> bool {
     name.rsplit('/').next() == Some("Cargo.lock")
 }
 
+/// An empty folder in `specula` would be taken for a model.
+fn remove_with_empty_folders(path: &Path, root: &Path) -> Result<(), Problem> {
+    files::remove(path)?;
+    _ = path.ancestors().skip(1).find(|it| *it == root || std::fs::remove_dir(it).is_err());
+    Ok(())
+}
+
 /// Makes `copy_root` the original with these edits, and leaves alone each file that is right already.
 pub(crate) fn restore(original: &Path, edits: &Edits, copy_root: &Path) -> Result<(), Problem> {
     let (kept, present) = (list(original)?, list(copy_root)?);
     for name in present.iter().filter(|name| !is_cargos(name)) {
         if edits.get(name).map_or(!kept.contains(name), Option::is_none) {
-            let path = copy_root.join(name);
-            files::remove(&path)?;
-            // An empty folder in `specula` would be taken for a model.
-            _ = path.ancestors().skip(1).find(|it| *it == copy_root || std::fs::remove_dir(it).is_err());
+            remove_with_empty_folders(&copy_root.join(name), copy_root)?;
         }
     }
     for name in kept.iter().filter(|name| !edits.contains_key(*name)) {

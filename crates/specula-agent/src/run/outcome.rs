@@ -133,16 +133,6 @@ impl Run<'_> {
 
     /// Puts an outcome's patch into the user's project: all of it, or nothing.
     pub fn apply(&self, outcome: &Outcome) -> Result<(), Problem> {
-        let (home, patch) = (&self.record.origin.home, outcome.patch.to_string_lossy());
-        let apply = |flags: &[&str]| {
-            copies::git(home, &[&["apply", "--whitespace=nowarn"], flags, &[&patch]].concat())
-        };
-        if !outcome.has_changes || apply(&["--reverse", "--check"]).is_ok() {
-            return Ok(());
-        }
-        apply(&[]).map(drop).map_err(|problem| Problem {
-            message: "the patch does not fit the project as it is now, and nothing was changed".to_owned(),
-            ..problem.help(format!("merge {patch} by hand, or start a new run"))
-        })
+        if outcome.has_changes { copies::apply(&outcome.patch, &self.record.origin.home) } else { Ok(()) }
     }
 }

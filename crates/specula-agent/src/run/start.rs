@@ -114,7 +114,7 @@ impl<'h> Run<'h> {
             let problem = Problem::error("usage", "in hand-off mode, money and tokens cannot be counted");
             return Err(problem.help("limit the run with `--max-minutes` or `--max-rounds`").into());
         }
-        let guidance = settings.guidance.as_deref().map(files::text).transpose()?;
+        let guidance = settings.guidance.as_deref().map(specula_check::files::read).transpose()?;
         let bench = Bench::new(host, record.origin.clone(), &folder, Secrets::new(&settings));
         Ok(Run { host, folder, record, settings, guidance, bench, project, _lock: lock })
     }

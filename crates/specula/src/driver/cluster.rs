@@ -46,6 +46,29 @@ impl<I: Observe, N> Nodes<I, N> {
 }
 
 /// Several nodes of one type. See [`Driver::cluster`].
+///
+/// ```
+/// #[specula::state(id = self.me)]
+/// struct Node {
+///     me: u8,
+///     has_token: bool,
+///     #[specula(skip)]
+///     outbox: Option<u8>,
+/// }
+/// # impl Node {
+/// #     fn new(me: u8) -> Node { Node { me, has_token: me == 0, outbox: None } }
+/// #     #[specula::action] fn pass(&mut self) { (self.has_token, self.outbox) = (false, Some((self.me + 1) % 3)) }
+/// #     #[specula::action] fn receive(&mut self, _to: u8) { self.has_token = true }
+/// # }
+///
+/// #[specula::driver]
+/// fn a_ring_of_three(d: &mut specula::Driver) {
+///     let mut cluster = d.cluster(0..3, Node::new);
+///     cluster.call_if("pass", |node| node.has_token, Node::pass).at_most(4);
+///     cluster.crashes(1, |old| Node::new(old.me));
+///     cluster.network(|node| node.outbox.take(), |to| *to, Node::receive).losses(1).duplicates(1);
+/// }
+/// ```
 pub struct Cluster<'d, I, N: 'static> {
     driver: &'d mut Driver,
     nodes: Rc<Nodes<I, N>>,

@@ -74,6 +74,17 @@ impl Driver {
     }
 
     /// Like [`owned`](Self::owned), for a value that is no part of the state, such as a sender to drop later.
+    ///
+    /// ```
+    /// #[specula::driver]
+    /// fn a_sender_that_leaves(d: &mut specula::Driver) {
+    ///     let (sender, receiver) = std::sync::mpsc::channel::<u8>();
+    ///     let sender = d.handle(sender);
+    ///     d.thread(move || while receiver.recv().is_ok() {});
+    ///     d.call("send", || _ = sender.get().send(1)).when(|| sender.is_present()).at_most(2);
+    ///     d.fault("leave", 1, || drop(sender.take()));
+    /// }
+    /// ```
     pub fn handle<T: 'static>(&mut self, value: T) -> &'static Owned<T> {
         let owned = Owned::leak(value);
         self.world.on_teardown(|| drop(owned.take_now()));
@@ -81,6 +92,23 @@ impl Driver {
     }
 
     /// A variable that only the driver keeps, such as what callers have been told so far.
+    ///
+    /// ```
+    /// # #[specula::state]
+    /// # #[derive(Default)]
+    /// # struct Tickets { last: u8 }
+    /// # impl Tickets { #[specula::action] fn draw(&mut self) -> u8 { self.last += 1; self.last } }
+    /// #[specula::driver]
+    /// fn any_draws(d: &mut specula::Driver) {
+    ///     let tickets = d.owned(Tickets::default());
+    ///     let drawn = d.ghost("drawn", Vec::<u8>::new());
+    ///     d.call("draw", || {
+    ///         let ticket = tickets.get().draw();
+    ///         drawn.update(|all| all.push(ticket));
+    ///     });
+    ///     d.invariant("tickets_rise", || drawn.get().windows(2).all(|pair| pair[0] < pair[1]));
+    /// }
+    /// ```
     pub fn ghost<T: Observe + 'static>(&mut self, name: &str, initial: T) -> &'static Ghost<T> {
         let ghost = Ghost::leak(initial);
         self.world.add_view(name, |out| ghost.update(|value| value.observe(out)));

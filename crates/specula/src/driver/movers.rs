@@ -71,6 +71,16 @@ impl Actor {
 }
 
 /// Options for threads or tasks that were just declared.
+///
+/// ```
+/// # async fn serve() {}
+/// # async fn request() {}
+/// #[specula::driver]
+/// fn an_impatient_client(d: &mut specula::Driver) {
+///     d.task(serve()).named("server").may_wait();
+///     d.task(request()).named("client").may_cancel();
+/// }
+/// ```
 pub struct Actors<'a>(pub(super) &'a mut [Actor]);
 
 impl Actors<'_> {

@@ -22,6 +22,14 @@ pub(super) fn link(function: &str) -> Rc<Link> {
 /// Any one of `options`: an argument, or the answer of a mock. Every one is explored.
 ///
 /// Picked inside a step, it is recorded as an argument of that step.
+///
+/// ```
+/// # fn send(_: u8, _: Result<(), ()>) {}
+/// #[specula::driver]
+/// fn a_link_that_may_fail(d: &mut specula::Driver) {
+///     d.call("send", || send(specula::pick("to", 0..3), specula::pick("answer", [Ok(()), Err(())])));
+/// }
+/// ```
 #[track_caller]
 pub fn pick<T: Observe>(name: &str, options: impl IntoIterator<Item = T>) -> T {
     pick_with(name, options, T::observe)

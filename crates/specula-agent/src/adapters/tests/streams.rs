@@ -10,43 +10,11 @@ use crate::adapters::dialect::Heard;
 use crate::adapters::dialect_of;
 use crate::{Ending, Spend};
 
-const CLAUDE: &str = r#"
-{"type":"system","subtype":"init","session_id":"s1","mcp_servers":[{"name":"specula","status":"connected"}]}
-{"type":"system","subtype":"api_retry","attempt":1,"retry_delay_ms":1500,"error_status":401,"error":"authentication_failed"}
-{"type":"stream_event","event":{"type":"message_start","message":{"usage":{"input_tokens":100,"cache_read_input_tokens":5,"output_tokens":1}}}}
-{"type":"stream_event","event":{"type":"message_delta","usage":{"output_tokens":10}}}
-{"type":"stream_event","event":{"type":"message_start","message":{"usage":{"input_tokens":105,"output_tokens":1}}}}
-{"type":"assistant","message":{"content":[{"type":"tool_use","name":"Write","input":{"file_path":"/a/b.rs"}}]}}
-{"type":"stream_event","event":{"type":"message_delta","usage":{"input_tokens":105,"output_tokens":10}}}
-{"type":"result","subtype":"success","is_error":false,"total_cost_usd":1.5,"usage":{"input_tokens":210,"output_tokens":20},"model_usage_since_last_result":{"m":{"costUSD":0.25}}}"#;
-
-const CODEX: &str = r#"
-{"type":"thread.started","thread_id":"s1"}
-{"type":"error","message":"Reconnecting"}
-{"type":"item.started","item":{"type":"command_execution","command":"/bin/bash -c ls"}}
-{"type":"item.started","item":{"type":"mcp_tool_call","tool":"write","arguments":{"file":"b.rs"}}}
-{"type":"event_msg","payload":{"type":"token_count","info":{"total_token_usage":{"input_tokens":1210,"output_tokens":120}}}}
-{"type":"turn.completed","usage":{"input_tokens":1210,"cached_input_tokens":5,"output_tokens":120}}"#;
-
-const COPILOT: &str = r#"
-{"type":"session.mcp_servers_loaded","data":{"servers":[{"name":"other","status":"disabled"},{"name":"specula","status":"connected"}]}}
-{"type":"tool.execution_start","data":{"toolName":"specula-write","arguments":{"path":"b.rs"}}}
-{"type":"span","attributes":{"gen_ai.operation.name":"chat","gen_ai.usage.input_tokens":210,"gen_ai.usage.output_tokens":20}}
-{"type":"span","attributes":{"gen_ai.operation.name":"invoke_agent","gen_ai.usage.input_tokens":210}}
-{"modelMetrics":{"m":{"usage":{"inputTokens":1210,"outputTokens":120}}}}
-{"type":"result","exitCode":0}"#;
-
-const OPENCODE: &str = r#"
-{"type":"tool_use","sessionID":"s1","part":{"tool":"write","state":{"input":{"filePath":"/a/b.rs"}}}}
-{"type":"step_finish","sessionID":"s1","part":{"reason":"tool-calls","tokens":{"input":200,"output":15,"reasoning":5,"cache":{"read":7,"write":3}},"cost":0.5}}
-{"type":"step_finish","sessionID":"s1","part":{"reason":"stop","tokens":{"input":0,"output":0},"cost":0}}"#;
-
-const COMMAND: &str = r#"
-{"specula":"session","id":"s1"}
-{"specula":"spend","input_tokens":210,"output_tokens":20,"usd":0.5}
-{"specula":"activity","text":"write b.rs"}
-{"specula":"rate_limited","retry_after":2}
-{"specula":"unusable","message":"no"}"#;
+const CLAUDE: &str = include_str!("streams/claude.ndjson");
+const CODEX: &str = include_str!("streams/codex.ndjson");
+const COPILOT: &str = include_str!("streams/copilot.ndjson");
+const OPENCODE: &str = include_str!("streams/opencode.ndjson");
+const COMMAND: &str = include_str!("streams/command.ndjson");
 
 const TURNS: [(AgentName, &str); 5] = [
     (AgentName::Claude, CLAUDE),
@@ -76,7 +44,7 @@ fn a_resumed_turn_counts_only_its_own_spend_and_knows_its_tokens_before_it_ends(
         assert_eq!(heard.spend, Spend { input_tokens: 210, output_tokens: 20, usd }, "{name}");
         assert_eq!((heard.ending, heard.activity.as_deref()), (Some(Ending::Finished), Some("write b.rs")));
 
-        let cut_short = hear(*name, turn.rsplit_once('\n').unwrap().0.lines());
+        let cut_short = hear(*name, turn.trim_end().rsplit_once('\n').unwrap().0.lines());
         assert!(cut_short.spend.tokens() == 230 && cut_short.ending != Some(Ending::Finished), "{name}");
     }
 }
