@@ -49,8 +49,11 @@ impl Args {
         if let Some(path) = summary.filter(|_| self.format == Format::Github).map(PathBuf::from) {
             let file = fs::OpenOptions::new().create(true).append(true).open(&path);
             let text = render::plain(Format::Markdown, &view);
-            failures
-                .extend(file.and_then(|mut file| file.write_all(text.as_bytes())).err().map(files::failure("write", &path)));
+            failures.extend(
+                file.and_then(|mut file| file.write_all(text.as_bytes()))
+                    .err()
+                    .map(files::failure("write", &path)),
+            );
         }
         failures.extend(project.and_then(|project| write_page(project, &view).err()));
         if !failures.is_empty() {

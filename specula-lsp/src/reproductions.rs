@@ -45,7 +45,9 @@ impl Test {
             if !kept.exists() {
                 return Err(format!("{} is gone; check the package again", kept.display()));
             }
-            files::read(&kept).and_then(|text| files::create(file, &text)).map_err(|problem| problem.message)?;
+            files::read(&kept)
+                .and_then(|text| files::create(file, &text))
+                .map_err(|problem| problem.message)?;
             // Cargo does not know that a macro reads that folder.
             for target in member.package().cargo.targets.iter().filter(|_| is_inside_crate) {
                 let root = std::fs::File::options().append(true).open(&target.src_path);

@@ -82,7 +82,8 @@ fn a_kill_or_a_full_disk_in_the_middle_of_a_write_leaves_the_old_file() {
     let project = Project::library("");
     let manifest = format!("# {long}\n[package]\nname = \"demo\"\nedition = \"2021\"\n[workspace]\n");
     let module = format!("VARIABLE x\nInit == x = \"{long}\"\nNext == x' = x\nNever == x = \"\"");
-    let report = std::fs::read_to_string(crate::project::repository().join("tests/check/stored/1/report.json"));
+    let report =
+        std::fs::read_to_string(crate::project::repository().join("tests/check/stored/1/report.json"));
     project
         .write("Cargo.toml", &manifest)
         .write("M.tla", &format!("---- MODULE M ----\n{module}\n===="))
@@ -96,8 +97,12 @@ fn a_kill_or_a_full_disk_in_the_middle_of_a_write_leaves_the_old_file() {
     ];
     for (words, file) in commands {
         let before = project.read(file);
-        for (trap, ending) in [("trap '' XFSZ", format!("{file}: File too large")), (":", "ended by XFSZ".into())] {
-            let script = format!("{trap}; ulimit -c 0; ulimit -f 100; \"$0\" specula {words} || echo ended by $(kill -l $?)");
+        for (trap, ending) in
+            [("trap '' XFSZ", format!("{file}: File too large")), (":", "ended by XFSZ".into())]
+        {
+            let script = format!(
+                "{trap}; ulimit -c 0; ulimit -f 100; \"$0\" specula {words} || echo ended by $(kill -l $?)"
+            );
             let mut shell = std::process::Command::new("sh");
             project.run(shell.args(["-c", &script, env!("CARGO_BIN_EXE_cargo-specula")])).says(&ending);
             assert!(project.read(file) == before, "`{words}` changed {file}");

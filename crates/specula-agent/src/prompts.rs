@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use specula_check::files;
 use specula_check::report::Problem;
 
+use crate::desk;
 use crate::guards::Scope;
 use crate::run::Run;
-use crate::desk;
 
 pub(crate) struct Guide {
     name: &'static str,

@@ -67,8 +67,9 @@ impl Staged {
             let folder = path.parent().unwrap_or(path);
             std::fs::create_dir_all(folder)?;
             // `tempfile` alone would make it readable by its owner only.
-            let mut file =
-                tempfile::Builder::new().prefix(".specula-").make_in(folder, |it| std::fs::File::create_new(it))?;
+            let mut file = tempfile::Builder::new()
+                .prefix(".specula-")
+                .make_in(folder, |it| std::fs::File::create_new(it))?;
             if let Some(old) = path.symlink_metadata().ok().filter(std::fs::Metadata::is_file) {
                 file.as_file().set_permissions(old.permissions())?;
             }
@@ -86,7 +87,9 @@ impl Staged {
 /// A rename would replace it all the same.
 pub fn refuse_read_only(path: &Path) -> Result<(), Problem> {
     match path.metadata() {
-        Ok(old) if old.permissions().readonly() => Err(failure("write", path)(io::Error::other("it is read-only"))),
+        Ok(old) if old.permissions().readonly() => {
+            Err(failure("write", path)(io::Error::other("it is read-only")))
+        }
         _ => Ok(()),
     }
 }
@@ -99,7 +102,8 @@ pub fn write(path: &Path, content: &(impl AsRef<[u8]> + ?Sized)) -> Result<(), P
         return std::fs::write(path, content).map_err(failure("write", path));
     }
     refuse_read_only(path)?;
-    let real = if path.is_symlink() { path.canonicalize().map_err(failure("follow", path))? } else { path.into() };
+    let real =
+        if path.is_symlink() { path.canonicalize().map_err(failure("follow", path))? } else { path.into() };
     Staged::new(&real, content.as_ref())?.replace()
 }
 

@@ -185,7 +185,8 @@ fn is_accepted(test: &str) -> bool {
     lock.retain(|byte| !b" \t\r\0\"'".contains(byte));
     let entry = format!("test={}", Path::new(test).file_name().unwrap_or_default().to_string_lossy());
     let names_it = |line: &str| line.split('#').next() == Some(&entry);
-    std::env::var_os("SPECULA_IGNORE_ACCEPTED").is_none() && String::from_utf8_lossy(&lock).lines().any(names_it)
+    std::env::var_os("SPECULA_IGNORE_ACCEPTED").is_none()
+        && String::from_utf8_lossy(&lock).lines().any(names_it)
 }
 
 fn describe(run: &Run, failure: &Failure) -> String {

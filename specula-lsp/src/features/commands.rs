@@ -150,7 +150,8 @@ impl Server {
             }
             lines.extend(violation.notes.iter().cloned());
             let file = member.package().output().join("live/counterexample.txt");
-            specula_check::files::write(&file, &(lines.join("\n") + "\n")).map_err(|problem| problem.message)?;
+            specula_check::files::write(&file, &(lines.join("\n") + "\n"))
+                .map_err(|problem| problem.message)?;
             self.open_file(&file);
             Ok(())
         })

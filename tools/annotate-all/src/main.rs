@@ -3,15 +3,13 @@
 mod annotate;
 
 use std::collections::BTreeSet;
-use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, fs};
 
 use annotate::{Counts, Marking};
 use specula_trace::{SPOOL_DIR_VARIABLE, SPOOL_LIMIT_VARIABLE, Trace, merge_spools};
-
-type Result<T> = std::result::Result<T, Box<dyn Error>>;
+use support::{Result, output_of, repository};
 
 const USAGE: &str = "usage: annotate-all NAME@VERSION [arguments of `cargo test`]";
 /// Stress tests take millions of steps, and every spool is read into memory.
@@ -26,14 +24,7 @@ struct Trial {
 }
 
 fn main() -> ExitCode {
-    match run() {
-        Ok(true) => ExitCode::SUCCESS,
-        Ok(false) => ExitCode::FAILURE,
-        Err(error) => {
-            eprintln!("error: {error}");
-            ExitCode::from(2)
-        }
-    }
+    support::exit_code(run())
 }
 
 fn run() -> Result<bool> {
@@ -76,8 +67,8 @@ fn run() -> Result<bool> {
 }
 
 fn cargo(folder: &Path) -> Command {
-    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    command.current_dir(folder).env_remove(SPOOL_DIR_VARIABLE);
+    let mut command = support::cargo(folder);
+    command.env_remove(SPOOL_DIR_VARIABLE);
     command
 }
 
@@ -114,21 +105,14 @@ impl Trial {
             "[package]\nname = \"fetcher\"\nedition = \"2024\"\n[workspace]\n[dependencies]\n{dependency}\n"
         );
         fs::write(fetcher.join("Cargo.toml"), manifest)?;
-        let output =
-            cargo(&fetcher).args(["vendor", "--versioned-dirs", "--respect-source-config"]).output()?;
-        if !output.status.success() {
-            return Err(format!("cannot fetch it:\n{}", String::from_utf8_lossy(&output.stderr)).into());
-        }
+        output_of(cargo(&fetcher).args(["vendor", "--versioned-dirs", "--respect-source-config"]))?;
         fs::rename(fetcher.join(format!("vendor/{name}-{version}")), self.package())?;
         fs::remove_dir_all(fetcher)?;
         // These may pin versions that specula cannot use.
         for pin in ["Cargo.lock", "rust-toolchain", "rust-toolchain.toml"] {
             _ = fs::remove_file(self.package().join(pin));
         }
-        let (path, specula) = (
-            self.package().join("Cargo.toml"),
-            Path::new(env!("CARGO_MANIFEST_DIR")).join("../../crates/specula"),
-        );
+        let (path, specula) = (self.package().join("Cargo.toml"), repository().join("crates/specula"));
         let manifest = fs::read_to_string(&path)?
             + &format!("\n[dependencies.specula]\npath = {specula:?}\n[workspace]\n");
         Ok(fs::write(path, manifest)?)

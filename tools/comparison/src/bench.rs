@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use std::{env, fmt};
 
 use serde_json::Value;
+use support::{Result, cargo, output_of};
 
 use crate::copy::Files;
-use crate::{Result, repository};
 
 pub(crate) struct Bench {
     work: PathBuf,
@@ -35,32 +35,8 @@ impl fmt::Display for Runs {
     }
 }
 
-fn cargo() -> Command {
-    Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
-}
-
 fn printed(output: &Output) -> String {
     format!("{}{}", String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr))
-}
-
-fn succeed(command: &mut Command) -> Result<String> {
-    let output = command.output()?;
-    if !output.status.success() {
-        return Err(format!("{command:?} failed:\n{}", printed(&output)).into());
-    }
-    Ok(String::from_utf8(output.stdout)?)
-}
-
-/// `cargo-specula` as it is installed, unless `SPECULA_PROGRAM` names one.
-pub(crate) fn specula_program() -> Result<PathBuf> {
-    if let Some(program) = env::var_os("SPECULA_PROGRAM") {
-        return Ok(std::path::absolute(program)?);
-    }
-    eprintln!("building cargo-specula");
-    let build = ["build", "--release", "-p", "cargo-specula", "--message-format=json-render-diagnostics"];
-    let messages = succeed(cargo().current_dir(repository()).args(build))?;
-    let program = |line| Some(serde_json::from_str::<Value>(line).ok()?["executable"].as_str()?.into());
-    Ok(messages.lines().rev().find_map(program).ok_or("Cargo built no cargo-specula")?)
 }
 
 impl Bench {
@@ -93,25 +69,30 @@ impl Bench {
 
     pub(crate) fn lint(&self, files: &Files) -> Result<()> {
         files.write(&self.package())?;
-        succeed(&mut self.inside(cargo(), &["clippy", "--tests", "--", "-D", "warnings"])).map(drop)
+        output_of(&mut self.inside(cargo(&self.work), &["clippy", "--tests", "--", "-D", "warnings"]))
+            .map(drop)
     }
 
     pub(crate) fn rival(&self, files: &Files, property: &str, runs: usize) -> Result<Runs> {
         files.write(&self.package())?;
-        succeed(&mut self.inside(cargo(), &["test", "--lib", "--no-run"]))?;
+        output_of(&mut self.inside(cargo(&self.work), &["test", "--lib", "--no-run"]))?;
         // Uncaptured, since loom may abort after it has named a deadlock.
-        Bench::repeat(self.inside(cargo(), &["test", "--lib", "--", "--nocapture"]), runs, |output| {
-            if output.status.success() {
-                return (!printed(output).contains("running 0 tests")).then_some(false);
-            }
-            [property, "deadlock"].iter().any(|cause| printed(output).contains(cause)).then_some(true)
-        })
+        Bench::repeat(
+            self.inside(cargo(&self.work), &["test", "--lib", "--", "--nocapture"]),
+            runs,
+            |output| {
+                if output.status.success() {
+                    return (!printed(output).contains("running 0 tests")).then_some(false);
+                }
+                [property, "deadlock"].iter().any(|cause| printed(output).contains(cause)).then_some(true)
+            },
+        )
     }
 
     /// One run, since the same source gives the same report.
     pub(crate) fn specula(&self, program: &Path, files: &Files, property: &str) -> Result<Runs> {
         files.write(&self.package())?;
-        succeed(&mut self.inside(cargo(), &["test", "--no-run"]))?;
+        output_of(&mut self.inside(cargo(&self.work), &["test", "--no-run"]))?;
         let check = ["specula", "check", "--no-cache", "--format", "json"];
         Bench::repeat(self.inside(Command::new(program), &check), 1, |output| {
             if output.status.success() {

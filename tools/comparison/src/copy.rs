@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use support::{Result, repository};
+
 use crate::case::{Case, Edit, Rival};
-use crate::{Result, repository};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Version {

@@ -6,30 +6,18 @@ mod copy;
 mod lines;
 
 use std::env;
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use bench::{Bench, Runs};
 use case::{Case, Rival};
 use copy::{Files, Version};
-
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+use support::Result;
 
 /// Most rivals are random, so one run says little.
 const RUNS_ON_THE_BUG: usize = 10;
 
-fn repository() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap_or(Path::new(".")).to_owned()
-}
-
 fn main() -> ExitCode {
-    run().map_or_else(
-        |error| {
-            eprintln!("error: {error}");
-            ExitCode::from(2)
-        },
-        |fixes_pass| ExitCode::from(u8::from(!fixes_pass)),
-    )
+    support::exit_code(run())
 }
 
 fn run() -> Result<bool> {
@@ -59,7 +47,7 @@ fn lint_tests(cases: &[Case]) -> Result<()> {
 
 /// Prints the table, and says whether every tool passes every fixed version.
 fn compare(cases: &[Case]) -> Result<bool> {
-    let (bench, program) = (Bench::new(), bench::specula_program()?);
+    let (bench, program) = (Bench::new(), support::specula_program()?);
     println!(
         "| Bug | Tool | Found | Lines | Seconds | Fixed version | Seconds |\n|---|---|---|--:|--:|---|--:|"
     );

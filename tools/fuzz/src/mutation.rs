@@ -24,7 +24,8 @@ fn pieces(text: &str) -> Vec<(Kind, Range<usize>)> {
     let is_operator = |c: char| "+-*/\\%=<>!&|^~#@.'?".contains(c);
     while let Some(first) = text[start..].chars().next() {
         let next = start + first.len_utf8();
-        let end_of = |is_part: fn(char) -> bool| text[next..].find(|c| !is_part(c)).map_or(text.len(), |at| next + at);
+        let end_of =
+            |is_part: fn(char) -> bool| text[next..].find(|c| !is_part(c)).map_or(text.len(), |at| next + at);
         let piece = match first {
             '0'..='9' => Some((Kind::Number, start..end_of(is_word))),
             '"' => text[next..].find('"').map(|at| (Kind::String, start..next + at + 1)),

@@ -23,7 +23,8 @@ fn derive(source: &str) -> bool {
     match index.functions.iter().find(|function| matches!(function.role, Role::Driver)) {
         Some(driver) => {
             let (driver, bounds, written) = (Driver::Declared(driver), &BTreeMap::new(), &Written::default());
-            let request = Request { index: &index, name: "Subject", state: None, driver, root, bounds, written };
+            let request =
+                Request { index: &index, name: "Subject", state: None, driver, root, bounds, written };
             if let Ok(derived) = specula_derive::derive(&request) {
                 crate::tla::assert_parses(&derived.module);
             }

@@ -6,9 +6,9 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
+use support::{Result, cargo, output_of};
 
-use crate::Result;
-use crate::copy::{self, cargo, output_of};
+use crate::copy;
 use crate::effort::Effort;
 use crate::target::Target;
 

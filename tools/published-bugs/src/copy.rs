@@ -1,34 +1,19 @@
 //! An annotated copy of one published version, outside the repository.
 
 use std::fmt::Display;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
-use std::{env, fs};
 
 use serde_json::Value;
+use support::{Result, cargo, output_of, repository};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table};
 
+use crate::annotate;
 use crate::effort::Effort;
 use crate::target::Target;
-use crate::{Result, annotate, repository};
 
 /// A crate's own tests, examples and benchmarks use it in ways that the model does not describe.
 const LEFT_OUT: [(&str, &str); 3] = [("tests", "test"), ("examples", "example"), ("benches", "bench")];
-
-pub(crate) fn cargo(folder: &Path) -> Command {
-    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    command.current_dir(folder);
-    command
-}
-
-/// The standard output of a command that must succeed.
-pub(crate) fn output_of(command: &mut Command) -> Result<String> {
-    let Output { status, stdout, stderr } = command.output()?;
-    if !status.success() {
-        return Err(format!("{command:?} failed:\n{}", String::from_utf8_lossy(&stderr)).into());
-    }
-    Ok(String::from_utf8(stdout)?)
-}
 
 /// Gives the copy's folder, and how much of it is ours.
 pub(crate) fn prepare(target: &Target, version: &str, work: &Path) -> Result<(PathBuf, Effort)> {

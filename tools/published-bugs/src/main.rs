@@ -9,28 +9,15 @@ mod target;
 
 use std::collections::BTreeMap;
 use std::env;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
 use bench::Bench;
-use copy::{cargo, output_of};
-use serde_json::Value;
+use support::{Result, specula_program};
 use target::Target;
 
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
-
-fn repository() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap_or(Path::new(".")).to_owned()
-}
-
 fn main() -> ExitCode {
-    run().map_or_else(
-        |error| {
-            eprintln!("error: {error}");
-            ExitCode::from(2)
-        },
-        |as_expected| ExitCode::from(u8::from(!as_expected)),
-    )
+    support::exit_code(run())
 }
 
 fn run() -> Result<bool> {
@@ -45,7 +32,7 @@ fn run() -> Result<bool> {
         .into());
     }
     targets.retain(|target| wanted.is_empty() || wanted.contains(&target.name));
-    let bench = Bench { work: env::temp_dir().join("specula-published-bugs"), specula: build_specula()? };
+    let bench = Bench { work: env::temp_dir().join("specula-published-bugs"), specula: specula_program()? };
     let mut rows = Vec::new();
     for target in &targets {
         let mut checked = BTreeMap::new();
@@ -66,20 +53,4 @@ fn run() -> Result<bool> {
     table::print(&rows);
     eprintln!("The annotated crates are in {}, each with its report.json.", bench.work.display());
     Ok(rows.iter().all(|row| row.is_proven))
-}
-
-fn build_specula() -> Result<PathBuf> {
-    if let Some(program) = env::var_os("SPECULA_PROGRAM") {
-        return Ok(std::path::absolute(program)?);
-    }
-    eprintln!("building cargo-specula");
-    let messages = output_of(cargo(&repository()).args([
-        "build",
-        "-p",
-        "cargo-specula",
-        "--message-format=json-render-diagnostics",
-    ]))?;
-    let program =
-        |line| Some(PathBuf::from(serde_json::from_str::<Value>(line).ok()?["executable"].as_str()?));
-    Ok(messages.lines().rev().find_map(program).ok_or("Cargo built no cargo-specula")?)
 }

@@ -59,7 +59,8 @@ pub(crate) fn apply(patch: &Path, home: &Path) -> Result<(), Problem> {
         copy(&home.join(name), &scratch.path().join(name))?;
     }
     run(scratch.path(), &[])?;
-    let (kept, gone): (Vec<_>, Vec<_>) = names.into_iter().partition(|name| scratch.path().join(name).exists());
+    let (kept, gone): (Vec<_>, Vec<_>) =
+        names.into_iter().partition(|name| scratch.path().join(name).exists());
     let stage = |name| {
         let new = scratch.path().join(name);
         Staged::new(&home.join(name), &std::fs::read(&new).map_err(failure("read", &new))?)

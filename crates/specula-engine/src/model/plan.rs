@@ -85,6 +85,8 @@ pub(crate) struct Plan {
     pub symmetry: Option<(Code, Span)>,
     /// Whether states must be explored one at a time and kept, because the model watches the search.
     pub observes_order: bool,
+    /// Whether nothing would show that initial states were found and checked twice, or out of order.
+    pub can_repeat_start: bool,
 }
 
 struct Planner<'s> {
@@ -111,13 +113,15 @@ impl Plan {
             return Err(Error::model(message).at(entry.span));
         }
         planner.emit_atoms();
+        let start = match &config.behavior {
+            Behavior::None => None,
+            Behavior::InitNext { init: entry, .. } | Behavior::Specification(entry) => Some(entry),
+        };
+        let of_states = [&config.invariants, &config.properties, &config.constraints].into_iter().flatten();
+        let is_pure =
+            of_states.chain(start).chain(&config.view).all(|entry| !source.traits(entry.def).impure);
         Ok(Self {
-            start: match &config.behavior {
-                Behavior::None => None,
-                Behavior::InitNext { init: entry, .. } | Behavior::Specification(entry) => {
-                    Some(source.spec[entry.def].span)
-                }
-            },
+            start: start.map(|entry| source.spec[entry.def].span),
             root: behavior.as_ref().and_then(|(_, next)| next.outermost_site()).unwrap_or_default(),
             actions: behavior.as_ref().map_or_else(Vec::new, |(_, next)| planner.actions(next)),
             behavior: behavior.map(|(init, next)| {
@@ -142,6 +146,7 @@ impl Plan {
             symmetry: config.symmetry.as_ref().map(|entry| (planner.code(entry, Mode::STATE), entry.span)),
             pool: Pool::new(planner.compiler.program()),
             observes_order: planner.compiler.observes_order,
+            can_repeat_start: is_pure && !planner.compiler.observes_order,
             sites: planner.compiler.sites,
             temporal: planner.temporal,
         })

@@ -9,6 +9,7 @@ mod lookup;
 mod machine;
 mod memo;
 pub(crate) mod operators;
+mod parts;
 mod predicates;
 mod probes;
 mod procedures;
@@ -25,6 +26,7 @@ pub(crate) use code::{Code, Test};
 pub(crate) use context::{Context, Visit, counterexample_value, is_order_independent};
 pub(crate) use machine::{Machine, Memory, Program, Setting, Tracer, Wanted};
 pub(crate) use memo::Memos;
+pub(crate) use parts::Part;
 pub(crate) use steps::{Flow, Steps};
 pub(crate) use variables::Change;
 

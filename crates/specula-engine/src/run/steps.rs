@@ -135,7 +135,11 @@ impl Alternative {
     }
 }
 
-fn run<'p>(mut steps: &[Step], machine: &mut Machine<'p>, next: Continuation<'_, 'p>) -> Result<Flow> {
+pub(super) fn run<'p>(
+    mut steps: &[Step],
+    machine: &mut Machine<'p>,
+    next: Continuation<'_, 'p>,
+) -> Result<Flow> {
     while let [step, rest @ ..] = steps {
         let holds = match step {
             Step::Guard(test) | Step::Single(test) => test.run(machine)?,

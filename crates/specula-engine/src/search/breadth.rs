@@ -9,34 +9,27 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::expand::{Event, Expander, Known, Problem, Rules};
-use super::frontier::{Frontier, NOBODY, Origin, Origins, Piece};
-use super::replay::Replayer;
+use super::expand::{Event, Known, Problem, Rules};
+use super::finds::Finds;
+use super::frontier::{Frontier, NOBODY, Origin, Origins};
+use super::jobs::{self, Chunk, Job};
+use super::paths::Paths;
 use super::store::Block;
 use super::table::Table;
 use super::workers::Workers;
-use super::{Cut, Run, Stop, ViolationKind};
-use crate::State;
+use super::{Run, Stop, ViolationKind};
 use crate::liveness::{self, Bits, Graph};
 use crate::run::{Context, Flow, Visit};
 
-/// The most states that are explored between two merges. A job has the square root of their number.
+/// The most states that are explored between two merges.
 const BATCH: usize = 1 << 14;
+/// More initial states than this are worth sharing out.
+const MANY_INITIAL: usize = 1 << 10;
 /// How many events ahead the merge fetches the table's memory.
 const LOOKAHEAD: usize = 24;
 /// Temporal properties are checked on the part explored so far at this many states, and each time the
 /// number has grown fourfold.
 const FIRST_LIVENESS_CHECK: usize = 20_000;
-
-struct Chunk {
-    events: Vec<Event>,
-    /// One state for each [`Event::State`].
-    blocks: Vec<Arc<Block>>,
-    cut: Cut,
-    counts: Vec<u64>,
-    /// Sites, each with the first state of the chunk from which a step went through it.
-    firsts: Vec<(usize, u32)>,
-}
 
 struct Search<'r, 'a, 'e> {
     run: &'r mut Run<'a>,
@@ -44,6 +37,7 @@ struct Search<'r, 'a, 'e> {
     /// That of the first worker. It has the kept states, if the model watches the search.
     context: Context,
     seen: Table,
+    finds: Option<Finds>,
     origins: Origins,
     queue: Frontier,
     /// The level of the states being explored; 0 for the initial predicate.
@@ -62,6 +56,7 @@ pub(super) fn search<'e>(run: &mut Run<'_>, rules: &'e Rules<'e>, workers: &mut 
         rules,
         context: mem::take(&mut workers.own.machine.context),
         seen: Table::new(rules.plan.checks_liveness()),
+        finds: None,
         origins: Origins::default(),
         queue: Frontier::default(),
         level: 0,
@@ -86,22 +81,25 @@ pub(super) fn search<'e>(run: &mut Run<'_>, rules: &'e Rules<'e>, workers: &mut 
 
 impl<'e> Search<'_, '_, 'e> {
     fn explore(&mut self, workers: &mut Workers<'e>) {
-        if self.batch(workers, &[Vec::new()], 1, 0) == Flow::Stop {
+        if self.start(workers) == Flow::Stop {
             return;
         }
         self.graph.initial = self.seen.len() as u32;
-        let batch = if self.rules.plan.observes_order { 1 } else { BATCH };
+        let batch = if self.rules.plan.observes_order {
+            1
+        } else {
+            std::env::var("BATCH").map_or(BATCH, |it| it.parse().unwrap())
+        };
         let (mut width, mut left_in_level, mut liveness_due) = (0, 0, FIRST_LIVENESS_CHECK);
         while self.queue.len() > 0 && self.run.pause(self.queue.len() as u64) == Flow::Continue {
             if left_in_level == 0 {
                 (width, left_in_level, self.level) = (self.queue.len(), self.queue.len(), self.level + 1);
             }
             let count = left_in_level.div_ceil(left_in_level.div_ceil(batch));
-            let size = count.isqrt();
-            let jobs: Vec<_> =
-                (0..count).step_by(size).map(|at| self.queue.take(size.min(count - at))).collect();
+            let jobs = jobs::take(&mut self.queue, self.parent, count);
             left_in_level -= count;
-            if self.batch(workers, &jobs, size, width) == Flow::Stop {
+            let chunks = self.expand(workers, &jobs, width);
+            if self.merge_all(chunks) == Flow::Stop {
                 return;
             }
             if self.parent as usize >= liveness_due && self.queue.len() > 0 {
@@ -113,8 +111,26 @@ impl<'e> Search<'_, '_, 'e> {
         }
     }
 
-    /// Each job but the last has `size` states, out of a level of `width`. An empty one finds the initial states.
-    fn batch(&mut self, workers: &mut Workers<'e>, jobs: &[Vec<Piece>], size: usize, width: usize) -> Flow {
+    /// Finds the initial states: in parts, once they have proved to be many.
+    fn start(&mut self, workers: &mut Workers<'e>) -> Flow {
+        let (plan, most) = (self.rules.plan, self.run.options.max_states.unwrap_or(u64::MAX));
+        let whole = |most| [Job::Initial { part: None, most }];
+        let trial = if plan.can_repeat_start { most.min(MANY_INITIAL as u64) } else { most };
+        let mut chunks = self.expand(workers, &whole(trial), 0);
+        if trial < most && chunks.iter().any(|chunk| chunk.states() > MANY_INITIAL) {
+            let machine = &mut workers.own.machine;
+            let parts = plan.behavior.as_ref().map_or_else(Vec::new, |(init, _)| init.parts(machine));
+            let jobs: Vec<_> =
+                parts.into_iter().map(|part| Job::Initial { part: Some(part), most }).collect();
+            let whole = whole(most);
+            chunks = self.expand(workers, if jobs.is_empty() { &whole } else { &jobs }, MANY_INITIAL);
+            jobs::join_initial(&mut chunks);
+        }
+        self.merge_all(chunks)
+    }
+
+    /// `width` is the number of states in the level.
+    fn expand(&mut self, workers: &mut Workers<'e>, jobs: &[Job], width: usize) -> Vec<Chunk> {
         let outcome = &self.run.outcome;
         let context = &mut self.context;
         (context.queue, context.diameter) = (self.queue.len() as u64, outcome.depth);
@@ -124,21 +140,23 @@ impl<'e> Search<'_, '_, 'e> {
 
         let at_bound = self.run.options.max_depth.is_some_and(|steps| self.level > steps);
         let width = (!self.rules.plan.observes_order).then_some(width);
-        let known = Known { seen: &self.seen, reported: &self.run.reported, at_bound, width };
-        let (level, first, witnesses) = (self.level, self.parent, self.run.options.witnesses);
+        let is_shared = workers.are_several()
+            && jobs.len() > 1
+            && self.seen.len().max(width.unwrap_or(0)) >= MANY_INITIAL
+            && std::env::var_os("NOFINDS").is_none();
+        let finds = is_shared.then(|| &*self.finds.get_or_insert_default());
+        let known = Known { seen: &self.seen, reported: &self.run.reported, at_bound, width, finds: None };
+        let (level, witnesses) = (self.level, self.run.options.witnesses);
         mem::swap(&mut self.context, &mut workers.own.machine.context);
         let chunks = workers.run_in_order(jobs.len(), |expander, number| {
-            expand_chunk(
-                expander,
-                &jobs[number],
-                first.wrapping_add((number * size) as u32),
-                level,
-                known,
-                witnesses,
-            )
+            let known = Known { finds: finds.and_then(|finds| finds.for_job(number)), ..known };
+            jobs[number].run(expander, level, known, witnesses)
         });
         mem::swap(&mut self.context, &mut workers.own.machine.context);
+        chunks
+    }
 
+    fn merge_all(&mut self, chunks: Vec<Chunk>) -> Flow {
         if chunks.into_iter().any(|chunk| self.merge(chunk) == Flow::Stop) {
             return Flow::Stop;
         }
@@ -274,86 +292,5 @@ impl<'e> Search<'_, '_, 'e> {
             behavior.steps.push(step);
             Some(behavior)
         });
-    }
-}
-
-fn expand_chunk(
-    expander: &mut Expander<'_>,
-    pieces: &[Piece],
-    first: u32,
-    level: usize,
-    known: Known<'_>,
-    witnesses: bool,
-) -> (Chunk, Flow) {
-    let (rules, mut reader, mut firsts) =
-        (expander.inspector.rules, expander.reader.take().unwrap_or_default(), Vec::new());
-    let mut untaken: Vec<_> = (0..expander.machine.counts.len()).filter(|_| witnesses).collect();
-    let mut flow = if pieces.is_empty() { expander.expand(None, level, known) } else { Flow::Continue };
-    let states =
-        pieces.iter().flat_map(|piece| piece.positions.clone().map(move |position| (piece, position)));
-    for (offset, (piece, position)) in states.enumerate() {
-        let (variables, follows) = (rules.plan.pool.program.variables, position > piece.positions.start);
-        let state = reader.state(&rules.store, &piece.block, position, variables, follows);
-        flow = state.map_or(Flow::Stop, |state| expander.expand(Some(state), level, known));
-        let taken = untaken.extract_if(.., |site| expander.machine.counts[*site] > 0);
-        firsts.extend(taken.map(|site| (site, first + offset as u32)));
-        if flow == Flow::Stop {
-            break;
-        }
-    }
-    expander.reader = Some(reader);
-    let Expander { machine, inspector, .. } = expander;
-    let counts = machine.counts.iter_mut().map(mem::take).collect();
-    let (events, blocks) = (inspector.events.drain(..).collect(), inspector.writer.finish(&rules.store));
-    (Chunk { events, blocks, cut: mem::take(&mut inspector.cut), counts, firsts }, flow)
-}
-
-/// Rebuilds states from their origins.
-struct Paths<'s, 'e> {
-    replayer: Replayer<'e>,
-    history: &'s [Visit],
-    origins: &'s Origins,
-    /// Each with its level.
-    rebuilt: FxHashMap<u32, (State, usize)>,
-}
-
-impl<'s, 'e> Paths<'s, 'e> {
-    fn new(rules: &'e Rules<'e>, context: &'s Context, origins: &'s Origins) -> Self {
-        Self {
-            replayer: Replayer::new(rules, context),
-            history: &context.history,
-            origins,
-            rebuilt: FxHashMap::default(),
-        }
-    }
-
-    fn ancestry(&self, node: u32) -> impl Iterator<Item = u32> + use<'s> {
-        let origins = self.origins;
-        let real = |node: u32| (node != NOBODY).then_some(node);
-        std::iter::successors(real(node), move |&node| real(origins.of(node).parent))
-    }
-
-    fn state(&mut self, node: u32) -> Option<(State, usize)> {
-        let missing: Vec<_> =
-            self.ancestry(node).take_while(|node| !self.rebuilt.contains_key(node)).collect();
-        for node in missing.into_iter().rev() {
-            let Origin { parent, index } = self.origins.of(node);
-            let (from, level) =
-                self.rebuilt.get(&parent).map_or((None, 0), |(state, level)| (Some(state), *level));
-            let state = match self.history.get(node as usize) {
-                Some(visit) => visit.state.clone(),
-                None => self.replayer.nth(from, level, index)?,
-            };
-            self.rebuilt.insert(node, (state, level + 1));
-        }
-        self.rebuilt.get(&node).cloned()
-    }
-
-    /// The states of a shortest path to `node`.
-    fn to(&mut self, node: u32) -> Option<Vec<State>> {
-        let mut states =
-            self.ancestry(node).map(|node| Some(self.state(node)?.0)).collect::<Option<Vec<_>>>()?;
-        states.reverse();
-        Some(states)
     }
 }

@@ -6,13 +6,14 @@ use std::sync::atomic::AtomicBool;
 
 use rustc_hash::FxHashSet;
 
+use super::finds::Finder;
 use super::fingerprint::Fingerprinter;
 use super::store::{Reader, Store, Writer};
 use super::symmetry::Symmetry;
 use super::table::Table;
 use crate::liveness::Bits;
 use crate::model::{Atom, Plan};
-use crate::run::{Change, Flow, Machine};
+use crate::run::{Change, Flow, Machine, Part};
 use crate::{Cut, Error, Result, State, Value, ViolationKind};
 
 /// From this many states on, the table is slow to reach. So a successor waits, with at most so many others,
@@ -72,8 +73,6 @@ pub(super) struct Rules<'a> {
     pub deadlock_is_violation: bool,
     pub interrupt: &'a Arc<AtomicBool>,
     pub store: Store,
-    /// There is no point in generating more initial states than this.
-    pub max_initial: u64,
 }
 
 /// What is known when a batch of states is handed out.
@@ -86,6 +85,18 @@ pub(super) struct Known<'a> {
     pub at_bound: bool,
     /// How many states the level has; `None` if new states are needed as they are.
     pub width: Option<usize>,
+    pub finds: Option<Finder<'a>>,
+}
+
+/// What has the solutions that are looked at.
+#[derive(Clone, Copy)]
+pub(super) enum Source<'a> {
+    /// The initial predicate or a part of it, until the worker has found more than `most` states.
+    Initial {
+        part: Option<&'a Part>,
+        most: u64,
+    },
+    State(&'a [Value]),
 }
 
 pub(super) struct Expander<'a> {
@@ -149,8 +160,9 @@ impl<'a> Expander<'a> {
         Self { machine, inspector, reader: None }
     }
 
-    /// Explores `state`, or without one the initial predicate. Stops if the whole search is sure to.
-    pub(super) fn expand(&mut self, state: Option<&[Value]>, level: usize, known: Known<'_>) -> Flow {
+    /// Stops if the whole search is sure to.
+    pub(super) fn expand(&mut self, source: Source<'_>, level: usize, known: Known<'_>) -> Flow {
+        let state = if let Source::State(state) = source { Some(state) } else { None };
         self.machine.context.level = level;
         let is_broken =
             self.inspector.rules.each_cause && state.is_some_and(|state| self.breaks_an_invariant(state));
@@ -159,7 +171,7 @@ impl<'a> Expander<'a> {
         inspector.fingerprinter.start_from(values);
         (inspector.initial, inspector.index) = (state.is_none(), 0);
         inspector.weight = values.iter().map(|value| value.weight() as usize).sum();
-        self.explore(known, is_broken).unwrap_or_else(|error| {
+        self.explore(source, known, is_broken).unwrap_or_else(|error| {
             let error = self.inspector.rules.plan.located(error);
             let cause = Cause::Failed { error, action: self.machine.action.site };
             self.inspector.report(cause, None, false)
@@ -175,11 +187,10 @@ impl<'a> Expander<'a> {
         })
     }
 
-    fn explore(&mut self, known: Known<'_>, is_broken: bool) -> Result<Flow> {
+    fn explore(&mut self, source: Source<'_>, known: Known<'_>, is_broken: bool) -> Result<Flow> {
         let Self { machine, inspector, .. } = self;
         let plan = inspector.rules.plan;
         let Some((init, next)) = &plan.behavior else { return Ok(Flow::Stop) };
-        let steps = if inspector.initial { init } else { next };
         let is_node = !inspector.initial && plan.checks_liveness();
         // A model that watches the search sees its counters as they are after the state's steps.
         let of_state =
@@ -193,9 +204,13 @@ impl<'a> Expander<'a> {
             // The steps draw as they do when they are taken again.
             machine.random = None;
         }
-        let enumerated = match is_broken {
-            true => Ok(Flow::Continue),
-            false => steps.run(machine, &mut |machine| inspector.inspect(machine, known)),
+        let enumerated = match source {
+            Source::State(_) if is_broken => Ok(Flow::Continue),
+            Source::State(_) => next.run(machine, &mut |machine| inspector.inspect(machine, known)),
+            Source::Initial { part, most } => init.run_part(part, machine, &mut |machine| {
+                let flow = inspector.inspect(machine, known);
+                if inspector.found.len() as u64 > most { Ok(Flow::Stop) } else { flow }
+            }),
         };
         // What is wrong with an earlier successor comes before a later failure.
         let mut flow = match inspector.admit_waiting(machine, known)? {
@@ -242,6 +257,7 @@ impl Inspector<'_> {
         if fatal && !if_new { Flow::Stop } else { Flow::Continue }
     }
 
+    #[inline(always)]
     fn inspect(&mut self, machine: &mut Machine<'_>, known: Known<'_>) -> Result<Flow> {
         self.index += 1;
         for &site in machine.action.site.iter().chain(&machine.disjuncts) {
@@ -270,7 +286,7 @@ impl Inspector<'_> {
             },
         };
         machine.random = random;
-        if self.initial && self.found.len() as u64 > self.rules.max_initial { Ok(Flow::Stop) } else { flow }
+        flow
     }
 
     #[cold]
@@ -362,7 +378,9 @@ impl Inspector<'_> {
             self.cut.depth = true;
             return Ok(Flow::Continue);
         }
-        let is_new = !seen && self.found.insert(fingerprint);
+        let is_new = !seen
+            && self.found.insert(fingerprint)
+            && known.finds.is_none_or(|finds| finds.claim(fingerprint));
         if is_new {
             self.keep(machine, known)?;
             self.events.push(Event::State { fingerprint, index, action });

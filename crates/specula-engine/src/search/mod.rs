@@ -2,9 +2,12 @@
 
 mod breadth;
 mod expand;
+mod finds;
 mod fingerprint;
 mod frontier;
+mod jobs;
 mod outcome;
+mod paths;
 mod recheck;
 mod replay;
 mod simulate;
@@ -102,7 +105,6 @@ impl<'a> Run<'a> {
             deadlock_is_violation,
             interrupt: &self.watch.interrupt,
             store: Store::new(self.watch.max_memory()),
-            max_initial: options.max_states.filter(|_| options.simulation.is_none()).unwrap_or(u64::MAX),
         };
         let mut workers = Workers::new(&rules, machine, options.workers);
         match options.simulation {

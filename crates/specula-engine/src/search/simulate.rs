@@ -4,7 +4,7 @@ use std::mem;
 
 use rustc_hash::FxHashMap;
 
-use super::expand::{Cause, Event, Expander, Known, Rules};
+use super::expand::{Cause, Event, Expander, Known, Rules, Source};
 use super::replay::Replayer;
 use super::table::Table;
 use super::workers::Workers;
@@ -73,13 +73,14 @@ pub(super) fn search<'e>(
     let (nothing, mut seen) = (Table::new(false), Table::new(false));
     let mut counts = vec![0; rules.plan.sites.len()];
     let mut start = Walk::default();
-    let known = Known { seen: &nothing, reported: &run.reported, at_bound: false, width: None };
+    let known = Known { seen: &nothing, reported: &run.reported, at_bound: false, width: None, finds: None };
     let (starts, _) = start.expand(&mut workers.own, known);
     let mut flow = merge(run, rules, &workers.own.machine.context, start, &mut seen, &mut counts);
     let steps = simulation.steps.min(run.options.max_depth.unwrap_or(usize::MAX));
     let (seed, mut done) = (run.model.seed(), 0);
     while flow == Flow::Continue && done < simulation.behaviors && !starts.is_empty() {
-        let known = Known { seen: &nothing, reported: &run.reported, at_bound: false, width: None };
+        let known =
+            Known { seen: &nothing, reported: &run.reported, at_bound: false, width: None, finds: None };
         let walks =
             workers.run_in_order(BATCH.min(simulation.behaviors - done) as usize, |expander, number| {
                 let salt = hash::combine(
@@ -183,7 +184,9 @@ impl Walk {
     /// Checks every successor of the last state, or every initial state, and gives those to go on from.
     fn expand(&mut self, expander: &mut Expander<'_>, known: Known<'_>) -> (Vec<Candidate>, Flow) {
         expander.inspector.found.clear();
-        let mut flow = expander.expand(self.states.last().map(State::values), self.states.len(), known);
+        let initial = Source::Initial { part: None, most: u64::MAX };
+        let source = self.states.last().map_or(initial, |state| Source::State(state.values()));
+        let mut flow = expander.expand(source, self.states.len(), known);
         self.cut.constraint |= mem::take(&mut expander.inspector.cut).constraint;
         let (mut candidates, mut edges) = (Vec::new(), Vec::new());
         let mut states = expander.inspector.writer.plain.drain(..);

@@ -1,10 +1,10 @@
 //! Spreads numbered jobs over threads.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
+use specula_queue::Queue;
 
 use super::expand::{Expander, Rules};
 use crate::run::{Context, Flow, Machine};
@@ -39,6 +39,10 @@ impl<'a> Workers<'a> {
         Self { rules, own: Expander::new(rules, machine), others, pool: None, context, was_brief: true }
     }
 
+    pub(super) fn are_several(&self) -> bool {
+        !self.others.is_empty()
+    }
+
     /// The results of jobs `0..count` in order, up to and including the first that says to stop.
     /// Each worker takes its jobs in increasing order, and starts with no state found.
     pub(super) fn run_in_order<T: Send>(
@@ -46,17 +50,14 @@ impl<'a> Workers<'a> {
         count: usize,
         job: impl Fn(&mut Expander<'a>, usize) -> (T, Flow) + Sync,
     ) -> Vec<T> {
-        let (next, end, done) = (AtomicUsize::new(0), AtomicUsize::new(count), Mutex::new(Vec::new()));
+        let (queue, done) = (Queue::new(count), Mutex::new(Vec::new()));
         let work = |expander: &mut Expander<'a>, go_on: &mut dyn FnMut() -> bool| {
             expander.inspector.found.clear();
             while go_on() {
-                let number = next.fetch_add(1, Relaxed);
-                if number >= end.load(Relaxed) {
-                    break;
-                }
+                let Some(number) = queue.claim() else { break };
                 let (result, flow) = crate::with_stack(|| job(expander, number));
                 if flow == Flow::Stop {
-                    end.fetch_min(number + 1, Relaxed);
+                    queue.stop_after(number);
                 }
                 done.lock().unwrap_or_else(PoisonError::into_inner).push((number, result));
             }
@@ -67,10 +68,10 @@ impl<'a> Workers<'a> {
         } else {
             let started = Instant::now();
             work(own, &mut || *was_brief && started.elapsed() < BRIEF);
-            if pool.is_none() && next.load(Relaxed) < end.load(Relaxed) {
+            if pool.is_none() && queue.has_jobs() {
                 *pool = ThreadPoolBuilder::new().num_threads(others.len()).build().ok();
             }
-            match pool.as_ref().filter(|_| next.load(Relaxed) < end.load(Relaxed)) {
+            match pool.as_ref().filter(|_| queue.has_jobs()) {
                 Some(pool) => drop(pool.broadcast(|thread| {
                     let mut expander = others[thread.index()].lock().unwrap_or_else(PoisonError::into_inner);
                     let expander = expander.get_or_insert_with(|| {
@@ -86,6 +87,6 @@ impl<'a> Workers<'a> {
         }
         let mut done = done.into_inner().unwrap_or_else(PoisonError::into_inner);
         done.sort_unstable_by_key(|(number, _)| *number);
-        done.into_iter().take(end.into_inner()).map(|(_, result)| result).collect()
+        done.into_iter().take(queue.end()).map(|(_, result)| result).collect()
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use specula_engine::{CheckOptions, Cut, Simulation, SiteKind, Stop, Verdict, ViolationKind, check};
+use specula_engine::{CheckOptions, Cut, Outcome, Simulation, SiteKind, Stop, Verdict, ViolationKind, check};
 
 use crate::support::{counterexample, first_variable, labels, model, run, run_with};
 
@@ -48,6 +48,44 @@ fn the_outcome_is_the_same_for_any_number_of_workers() {
             [1, 4].map(|workers| run_with(&model, &CheckOptions { workers, ..options.clone() }));
         assert!(one.distinct_states > 500, "{cfg}");
         assert_eq!(one, many, "{cfg}");
+    }
+}
+
+#[test]
+fn many_initial_states_are_found_in_parts_as_they_are_in_one_go() {
+    // A model that could print is never divided.
+    let body = |mark: &str| {
+        format!(
+            r"VARIABLES x, y, z
+Init == x \in 0..9 /\ (\E n \in 0..19 : y = n % 15) /\ y # x /\ z \in 0..29 {mark}
+Next == z < 31 /\ z' = z + 1 /\ UNCHANGED <<x, y>>
+Start == <<x, y, z>> # <<8, 3, 20>>
+Later == <<x, y, z>> # <<7, 14, 31>>
+Fails == 1 \div (x - 9) < 2
+Small == x < 9"
+        )
+    };
+    for (cfg, max_states, verdict, states) in [
+        ("", None, Verdict::Ok, Some(10 * 14 * 32)),
+        ("CONSTRAINT Small", None, Verdict::Ok, Some(9 * 14 * 32)),
+        ("INVARIANT Start", None, Verdict::Invariant, None),
+        ("INVARIANT Later", None, Verdict::Invariant, None),
+        ("INVARIANT Fails", None, Verdict::Error, None),
+        ("", Some(3000), Verdict::Incomplete, Some(3000)),
+    ] {
+        let outcome = |mark, workers| {
+            let model = model(&body(mark), &format!("{INIT_NEXT} CHECK_DEADLOCK FALSE {cfg}"));
+            run_with(&model, &CheckOptions { workers, max_states, ..CheckOptions::default() })
+        };
+        let (whole, divided) = (outcome(r"/\ (TRUE \/ PrintT(x))", 1), outcome("", 3));
+        assert_eq!(divided.verdict(), verdict, "{cfg}");
+        assert!(states.is_none_or(|states| states == divided.distinct_states), "{cfg}");
+        let facts = |outcome: &Outcome| {
+            let path = outcome.violations.first().and_then(|violation| violation.behavior.as_ref());
+            let ends = path.map(|path| (path.initial.clone(), path.last().clone()));
+            (outcome.distinct_states, outcome.generated_states, outcome.cut, ends)
+        };
+        assert_eq!(facts(&divided), facts(&whole), "{cfg}");
     }
 }
 

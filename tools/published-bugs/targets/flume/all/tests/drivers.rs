@@ -3,7 +3,8 @@
 fn sender_and_receiver(d: &mut specula::Driver) {
     let (sender, receiver) = flume::unbounded();
     let (receiver, ended) = (d.shared(receiver), d.ghost("ended", false));
-    let send = move || (0..specula::pick("messages", 0..=2)).for_each(|message| sender.send(message).unwrap());
+    let send =
+        move || (0..specula::pick("messages", 0..=2)).for_each(|message| sender.send(message).unwrap());
     let receive = async move {
         while receiver.recv_async().await.is_ok() {}
         ended.update(|ended| *ended = true);
