@@ -86,3 +86,12 @@ fn bash_completes_our_words_and_leaves_the_others_to_cargo() {
     let ran = project.run(Command::new("bash").args(["-c", script])).exits(0);
     assert_eq!((ran.stdout.as_str(), ran.stderr.as_str()), ("doctor\n--since\nlint\nby-cargo\n", ""));
 }
+
+#[test]
+fn a_lock_that_is_too_old_for_the_recorder_is_told_how_to_catch_up() {
+    let project = Project::library(LOCKERS);
+    project.edit("Cargo.toml", "[dependencies]", "[dependencies]\nparking_lot = \"0.12\"");
+    project.run(Command::new("cargo").args(["update", "parking_lot", "--precise", "0.12.1"])).exits(0);
+    project.specula(&["init"]).exits(0);
+    project.specula(&["check"]).exits(2).says("run `cargo update parking_lot`");
+}

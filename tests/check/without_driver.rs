@@ -189,7 +189,7 @@ fn a_reproduction_runs_where_cargo_discovers_no_tests() {
     let driver = "#[specula::driver]
         fn vips(d: &mut specula::Driver) {
             let seats = d.owned(demo::Seats::default());
-            d.call(\"book\", || _ = seats.get().book(specula::pick(\"count\", 1..=2), true));
+            d.call(\"book\", || _ = seats.get().book(specula::pick(\"count\", 1..=2), specula::pick(\"vip\", [false, true])));
         }";
     let project = seats("");
     project.edit("Cargo.toml", "[package]", "[package]\nautotests = false");

@@ -105,9 +105,11 @@ pub(super) fn build(package: &Package<'_>, cancel: &AtomicBool, report: &mut Rep
         return Err(errors);
     }
     if !finished.succeeded() && (!broken_reproductions || build.tests.is_empty()) {
-        return Err(Problem::error("build", format!("Cargo cannot build `{}`", package.name()))
-            .output(finished.stderr.trim())
-            .into());
+        let problem = Problem::error("build", format!("Cargo cannot build `{}`", package.name()));
+        let help = locked_too_old(&finished.stderr).map(|name| {
+            format!("Cargo.lock has an older {name} than specula needs; run `cargo update {name}`")
+        });
+        return Err(Problem { help, ..problem.output(finished.stderr.trim()) }.into());
     }
     if !records {
         let problem = Problem::error(
@@ -121,6 +123,12 @@ pub(super) fn build(package: &Package<'_>, cancel: &AtomicBool, report: &mut Rep
     build.search_paths.sort();
     build.search_paths.dedup();
     Ok(build)
+}
+
+/// The crate whose locked version Cargo could not reconcile with ours.
+fn locked_too_old(stderr: &str) -> Option<&str> {
+    let (name, rest) = stderr.split_once("failed to select a version for `")?.1.split_once('`')?;
+    (rest.contains("required by package `specula") && rest.contains("(locked to ")).then_some(name)
 }
 
 impl Build {

@@ -262,7 +262,8 @@ pub(super) fn require_reached(
     for step in steps.filter(|step| step.is_named && !is_reached(&step.name)) {
         let problem =
             Problem::new(Verdict::Weak, "action-never-fires", format!("no driver reaches `{}`", step.name));
-        let help = "give each of its arguments a domain, or call it from a `#[specula::driver]`";
+        let help =
+            "call it from a `#[specula::driver]`; where there is none, give each of its arguments a domain";
         report.problems.push(problem.at(context.locator.source(&step.location)).help(help));
     }
 }

@@ -182,6 +182,12 @@ fn says_nothing(variable: &str, value: &Value) -> bool {
     }
 }
 
+/// Whether the user cannot mark the type. A primitive one is opaque only as a type parameter.
+fn is_foreign(type_name: &str, published: &[String]) -> bool {
+    let is_theirs = |home| ["core", "alloc", "std"].contains(&home) || published.iter().any(|it| it == home);
+    type_name.split_once("::").is_none_or(|(home, _)| is_theirs(home))
+}
+
 /// Every recorded field is compared, or is listed here.
 fn list_unmapped(case: &Case<'_, '_>, traces: &[&Trace], report: &mut Report) {
     let (mut unmapped, mut opaque, mut stuttering) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
@@ -222,9 +228,13 @@ fn list_unmapped(case: &Case<'_, '_>, traces: &[&Trace], report: &mut Report) {
     }
     let model = &case.subject.name;
     let list = |names: BTreeSet<String>| (!names.is_empty()).then(|| Vec::from_iter(names).join(", "));
+    let published = case.context.package.cargo.dependencies.iter().filter(|it| it.path.is_none());
+    let published: Vec<_> = published.map(|it| it.name.replace('-', "_")).collect();
+    let (foreign, opaque) = opaque.into_iter().partition(|name| is_foreign(name, &published));
     let texts = [
         list(unmapped).map(|names| format!("recorded but unmapped, since `{model}` has no counterpart: {names}")),
         list(opaque).map(|names| format!("values of these types are opaque and were not compared; mark them `#[specula::state]`: {names}")),
+        list(foreign).map(|names| format!("values of type parameters and of other crates' types are opaque and were not compared; `#[specula(with = ..)]` can show a part: {names}")),
         list(stuttering).map(|names| format!("steps with no action in `{model}`, checked only to leave its variables alone: {names}")),
     ];
     texts.into_iter().flatten().for_each(|text| report.uncovered(text));
@@ -335,4 +345,11 @@ pub(super) fn require_exercised(
             );
         }
     }
+}
+
+#[test]
+fn only_the_users_own_types_are_to_be_marked() {
+    let published = ["bytes".to_owned()];
+    let names = ["core::task::Waker", "u8", "bytes::Bytes", "demo::Entry<core::task::Waker>"];
+    assert_eq!(names.map(|name| is_foreign(name, &published)), [true, true, true, false]);
 }

@@ -85,11 +85,7 @@ impl<'e> Search<'_, '_, 'e> {
             return;
         }
         self.graph.initial = self.seen.len() as u32;
-        let batch = if self.rules.plan.observes_order {
-            1
-        } else {
-            std::env::var("BATCH").map_or(BATCH, |it| it.parse().unwrap())
-        };
+        let batch = if self.rules.plan.observes_order { 1 } else { BATCH };
         let (mut width, mut left_in_level, mut liveness_due) = (0, 0, FIRST_LIVENESS_CHECK);
         while self.queue.len() > 0 && self.run.pause(self.queue.len() as u64) == Flow::Continue {
             if left_in_level == 0 {
@@ -140,20 +136,28 @@ impl<'e> Search<'_, '_, 'e> {
 
         let at_bound = self.run.options.max_depth.is_some_and(|steps| self.level > steps);
         let width = (!self.rules.plan.observes_order).then_some(width);
-        let is_shared = workers.are_several()
-            && jobs.len() > 1
-            && self.seen.len().max(width.unwrap_or(0)) >= MANY_INITIAL
-            && std::env::var_os("NOFINDS").is_none();
+        let is_shared =
+            workers.count() > 1 && jobs.len() > 1 && self.seen.len().max(width.unwrap_or(0)) >= MANY_INITIAL;
         let finds = is_shared.then(|| &*self.finds.get_or_insert_default());
         let known = Known { seen: &self.seen, reported: &self.run.reported, at_bound, width, finds: None };
         let (level, witnesses) = (self.level, self.run.options.witnesses);
         mem::swap(&mut self.context, &mut workers.own.machine.context);
-        let chunks = workers.run_in_order(jobs.len(), |expander, number| {
-            let known = Known { finds: finds.and_then(|finds| finds.for_job(number)), ..known };
-            jobs[number].run(expander, level, known, witnesses)
+        let stretches = jobs::stretches(jobs.len(), workers.count());
+        let chunks = workers.run_in_order(stretches.len(), |expander, stretch| {
+            let (mut chunks, mut flow) = (Vec::new(), Flow::Continue);
+            for number in stretches[stretch].clone() {
+                let known = Known { finds: finds.and_then(|finds| finds.for_job(number)), ..known };
+                let chunk;
+                (chunk, flow) = jobs[number].run(expander, level, known, witnesses);
+                chunks.push(chunk);
+                if flow == Flow::Stop {
+                    break;
+                }
+            }
+            (chunks, flow)
         });
         mem::swap(&mut self.context, &mut workers.own.machine.context);
-        chunks
+        chunks.into_iter().flatten().collect()
     }
 
     fn merge_all(&mut self, chunks: Vec<Chunk>) -> Flow {

@@ -1,6 +1,7 @@
 //! The pieces of a breadth-first search that are handed to workers, and what comes back.
 
 use std::mem;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::Cut;
@@ -26,17 +27,19 @@ pub(super) struct Chunk {
     pub firsts: Vec<(usize, u32)>,
 }
 
-/// Makes jobs of the next `count` states.
-pub(super) fn take(queue: &mut Frontier, mut first: u32, count: usize) -> Vec<Job> {
-    let (mut jobs, mut left) = (Vec::new(), count);
-    let env = |name| std::env::var(name).ok().and_then(|v| v.parse::<usize>().ok());
-    let (share, least) = (env("SHARE").unwrap_or(1 << 30), env("LEAST").unwrap_or(4));
-    while left > 0 {
-        let size = (left / share).max(count.isqrt() * least / 4).clamp(1, left);
-        jobs.push(Job::Explore { first, pieces: queue.take(size) });
-        (first, left) = (first + size as u32, left - size);
-    }
-    jobs
+/// Makes jobs of the next `count` states. Coverage is counted by the job, so they must not depend on the workers.
+pub(super) fn take(queue: &mut Frontier, first: u32, count: usize) -> Vec<Job> {
+    let size = count.isqrt();
+    let job = |at| Job::Explore { first: first + at as u32, pieces: queue.take(size.min(count - at)) };
+    (0..count).step_by(size).map(job).collect()
+}
+
+/// The stretches in which `count` jobs are handed out. Neighbouring states share most of what a worker remembers,
+/// so the first are long. The last are short, so that all workers end together.
+pub(super) fn stretches(count: usize, workers: usize) -> Vec<Range<usize>> {
+    let from =
+        |start: usize| (start < count).then(|| start..start + ((count - start) / (workers + 1)).max(1));
+    std::iter::successors(from(0), |last| from(last.end)).collect()
 }
 
 impl Job {

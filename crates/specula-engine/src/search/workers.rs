@@ -39,8 +39,8 @@ impl<'a> Workers<'a> {
         Self { rules, own: Expander::new(rules, machine), others, pool: None, context, was_brief: true }
     }
 
-    pub(super) fn are_several(&self) -> bool {
-        !self.others.is_empty()
+    pub(super) fn count(&self) -> usize {
+        self.others.len().max(1)
     }
 
     /// The results of jobs `0..count` in order, up to and including the first that says to stop.

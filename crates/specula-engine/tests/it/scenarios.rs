@@ -340,11 +340,11 @@ fn a_value_must_be_one_that_next_offers() {
         Init == x = 0
         Set(to) == x' = to
         Paint(pot) == x' = 1
-        Any(to) == x < 9 /\ x' = to
+        Jump(to) == x < 9 /\ x' = to
         Both(to) == Set(to) \/ Set(7)
         Next == \/ \E n \in 1..2 : Both(n)
                 \/ \E pot \in [colour : {"Red", "Blue"}] : Paint(pot)
-                \/ \E n \in {x + 1} : Any(n)
+                \/ \E n \in {x + 1} : Jump(n)
         Message == {"", "src/lib.rs:1: overflow", "Green"}"#,
         "INIT Init NEXT Next",
     );
@@ -361,8 +361,8 @@ fn a_value_must_be_one_that_next_offers() {
         ("set(to = Frist)", "not Frist but 1 2 7"),
         ("paint(pot.colour = red)", "accepted"),
         ("paint(pot.colour = Green)", "not Green but Blue Red"),
-        ("any(to = 99)", "accepted"),
-        ("any(to = Frist)", "not Frist but Blue Green Red"),
+        ("jump(to = 99)", "accepted"),
+        ("jump(to = Frist)", "not Frist but Blue Green Red"),
     ] {
         assert_eq!(offered(text), expected, "{text}");
     }

@@ -71,13 +71,13 @@ Small == x < 9"
         ("INVARIANT Start", None, Verdict::Invariant, None),
         ("INVARIANT Later", None, Verdict::Invariant, None),
         ("INVARIANT Fails", None, Verdict::Error, None),
-        ("", Some(3000), Verdict::Incomplete, Some(3000)),
+        ("", Some(3000), Verdict::Ok, Some(3000)),
     ] {
         let outcome = |mark, workers| {
             let model = model(&body(mark), &format!("{INIT_NEXT} CHECK_DEADLOCK FALSE {cfg}"));
             run_with(&model, &CheckOptions { workers, max_states, ..CheckOptions::default() })
         };
-        let (whole, divided) = (outcome(r"/\ (TRUE \/ PrintT(x))", 1), outcome("", 3));
+        let (whole, divided) = (outcome(r"/\ (x < 0 => PrintT(x))", 1), outcome("", 3));
         assert_eq!(divided.verdict(), verdict, "{cfg}");
         assert!(states.is_none_or(|states| states == divided.distinct_states), "{cfg}");
         let facts = |outcome: &Outcome| {

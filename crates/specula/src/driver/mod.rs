@@ -229,12 +229,15 @@ impl Driver {
         let actors = self.actors.iter().map(|actor| (&actor.name, actor.source));
         let movers: Vec<_> = actors.chain(self.calls.iter().map(|call| (&call.name, call.source))).collect();
         for (at, (name, source)) in movers.iter().enumerate() {
-            if name.is_empty() || movers[..at].iter().any(|(earlier, _)| earlier == name) {
-                return Err((
-                    format!("each actor, call and fault needs a name of its own, and {name:?} is not one"),
-                    *source,
-                ));
-            }
+            let fault = match movers[..at].iter().any(|(earlier, _)| earlier == name) {
+                _ if name.is_empty() => "this one's is empty".to_owned(),
+                true => format!("{name:?} is taken; in a loop, put the round's number into it"),
+                false => continue,
+            };
+            return Err((
+                format!("each actor, call and fault needs a name of its own, and {fault}"),
+                *source,
+            ));
         }
         Ok(())
     }

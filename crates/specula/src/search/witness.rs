@@ -1,6 +1,6 @@
 //! From a failing run to a short, repeatable one, with what a caller would see of it.
 
-use specula_trace::job::{Failure, Move, NO_DEADLOCK, NO_PANIC, Place, Trouble, TroubleKind, Witness};
+use specula_trace::job::{Failure, Level, Move, NO_DEADLOCK, NO_PANIC, Place, Trouble, TroubleKind, Witness};
 use specula_trace::{Event, Value};
 
 use super::{Random, Until, Walk};
@@ -20,6 +20,7 @@ fn moves_of(run: &Run) -> Vec<Move> {
 /// `run` ends with `failure`.
 pub(super) fn of(runner: &mut Runner, run: Run, failure: &Failure, seed: u64) -> Result<Witness, Trouble> {
     let run = shrink(runner, run, failure)?;
+    let run = untangle(runner, run, failure)?;
     require_deterministic(runner, &run)?;
     let failure = failure_of(&run, &failure.property).unwrap_or(failure).clone();
     let consequence = if is_visible(&failure) { None } else { consequence(runner, &run, seed)? };
@@ -53,16 +54,32 @@ fn shrink(runner: &mut Runner, mut best: Run, failure: &Failure) -> Result<Run, 
                 .enumerate()
                 .filter(|(at, _)| !left_out.contains(at))
                 .map(|(_, step)| step.clone());
-            let (run, _) =
-                runner.run(Walk::new(script.collect(), None, Until::Failure(failure.property.clone())))?;
-            let same = |found: &Failure| failure.property != NO_PANIC || found.place == failure.place;
-            if failure_of(&run, &failure.property).is_some_and(same) && run.level <= best.level {
+            if let Some(run) = failing(runner, script.collect(), failure)?.filter(|it| it.level <= best.level)
+            {
                 best = run;
                 continue 'shorter;
             }
         }
         return Ok(best);
     }
+}
+
+/// Tries the movers one after the other. A deadlock is seen only once all have finished, so their moves cannot be
+/// left out, though they may have nothing to do with it.
+fn untangle(runner: &mut Runner, tangled: Run, failure: &Failure) -> Result<Run, Trouble> {
+    if tangled.level < Level::Switches {
+        return Ok(tangled);
+    }
+    let (moves, mut script) = (moves_of(&tangled), moves_of(&tangled));
+    script.sort_by_cached_key(|step| moves.iter().position(|first| first.mover == step.mover));
+    Ok(failing(runner, script, failure)?.filter(|run| run.level < tangled.level).unwrap_or(tangled))
+}
+
+/// The run of these moves, if it has the same failure.
+fn failing(runner: &mut Runner, script: Vec<Move>, failure: &Failure) -> Result<Option<Run>, Trouble> {
+    let (run, _) = runner.run(Walk::new(script, None, Until::Failure(failure.property.clone())))?;
+    let same = |found: &Failure| failure.property != NO_PANIC || found.place == failure.place;
+    Ok(failure_of(&run, &failure.property).is_some_and(same).then_some(run))
 }
 
 /// Goes on from the broken state until a caller meets a panic, a failed assertion or a hang.

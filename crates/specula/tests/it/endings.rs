@@ -230,7 +230,7 @@ fn a_faulty_driver_is_named_and_is_no_finding() {
     let causes = [
         "set-up failed: panicked: no database",
         "condition of `twice` panicked",
-        "a name of its own",
+        "\"twice\" is taken",
         "no size",
     ];
     for (driver, cause) in drivers.into_iter().zip(causes) {
