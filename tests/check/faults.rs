@@ -110,3 +110,21 @@ fn a_kill_or_a_full_disk_in_the_middle_of_a_write_leaves_the_old_file() {
     }
     project.specula(&["tla", "check", "M.tla", "--trace-out", "/dev/stdout"]).says("specula_trace");
 }
+
+#[test]
+fn a_tree_that_takes_no_test_still_gets_its_bug() {
+    let project = Project::example("lockers");
+    // Root may write anywhere, but not into a file as if it were a folder.
+    project.write("tests", "");
+    let finding = &project.check(1)["findings"][0];
+    assert_eq!(finding["status"], "reproduced");
+    assert!(finding["notes"][0].as_str().unwrap().starts_with("cannot write "), "{finding:#}");
+    assert!(project.read(finding["repro"]["file"].as_str().unwrap()).contains("must_hold"));
+}
+
+#[test]
+fn settings_beside_the_manifest_are_not_passed_over() {
+    let project = Project::example("lockers");
+    project.write("specula.toml", "runs = 1");
+    assert_eq!(problem(&project.check(2), "config")["location"]["file"], "specula.toml");
+}

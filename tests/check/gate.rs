@@ -263,3 +263,14 @@ fn an_accepted_finding_stays_visible_and_comes_back_if_it_changes() {
     project.specula(&["accept"]).exits(0).says("dropped the acceptance");
     test().exits(0);
 }
+
+#[test]
+fn a_typo_is_no_weakening_and_a_lock_without_records_is_named() {
+    let project = Project::library(QUOTA_SOURCE);
+    project.specula(&["accept"]).exits(0);
+    project.write("src/lib.rs", &QUOTA_SOURCE.replacen("::invariant", "::invarient", 1));
+    assert!(project.check(2)["problems"].as_array().unwrap().iter().all(|it| it["code"] == "compile"));
+
+    project.write("src/lib.rs", QUOTA_SOURCE).write("specula/specula.lock", "version = 1");
+    project.specula(&["check"]).says("specula.lock has no record of `Quota`");
+}

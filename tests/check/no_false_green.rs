@@ -100,6 +100,37 @@ fn a_race_stays_red_when_an_access_moves_into_a_helper() {
 }
 
 #[test]
+fn an_action_is_refused_wherever_its_two_accesses_hide() {
+    let source = "
+        use std::sync::{Mutex, RwLock, atomic::{AtomicU8, Ordering::SeqCst}};
+        macro_rules! bump { ($n:expr) => { $n.store($n.load(SeqCst) ^ 1, SeqCst) } }
+        macro_rules! set { ($n:expr) => { $n.store(1, SeqCst) }; ($n:expr, $to:expr) => { $n.store($to, SeqCst) } }
+        #[specula::state]
+        #[derive(Default)]
+        pub struct Slots { n: AtomicU8, m: Mutex<u8>, r: RwLock<u8> }
+        impl Slots {
+            fn atomics(&self) { if self.n.load(SeqCst) == 0 { self.n.store(1, SeqCst) } }
+            fn locks(&self) { let seen = *self.m.lock().unwrap(); *self.m.lock().unwrap() = seen ^ 1 }
+            fn reads(&self) { let seen = *self.r.read().unwrap(); *self.r.write().unwrap() = seen ^ 1 }
+            fn further(&self) { self.locks() }
+            fn either(&self, on: bool) { if on { self.n.store(1, SeqCst) } else { *self.m.lock().unwrap() = 1 } }
+            #[specula::action] pub fn in_atomics(&self) { self.atomics() }
+            #[specula::action] pub fn in_further(&self) { self.further() }
+            #[specula::action] pub fn in_reads(&self) { self.reads() }
+            #[specula::action] pub fn in_closure(&self, on: bool) { on.then(|| self.atomics()); }
+            #[specula::action] pub fn in_macro(&self) { bump!(self.n); }
+            #[specula::action] pub fn in_statement(&self) { set!(self.n); self.n.store(0, SeqCst) }
+            #[specula::action] pub fn one_of_two(&self, on: bool) { self.either(on) }
+            #[specula::action] pub fn one_rule(&self) { set!(self.n, 0); }
+        }";
+    let report = Project::library(source).check(2);
+    let problems = report["problems"].as_array().unwrap().iter().filter(|it| it["code"] == "not-atomic");
+    let refused: Vec<_> =
+        problems.map(|it| it["message"].as_str().unwrap().split('`').nth(1).unwrap()).collect();
+    assert_eq!(refused, ["in_atomics", "in_further", "in_reads", "in_closure", "in_macro", "in_statement"]);
+}
+
+#[test]
 fn an_operation_is_weak_however_a_lock_is_hidden_from_it() {
     let project = Project::example("lost-update-fixed");
     let helpers = "

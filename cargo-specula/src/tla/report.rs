@@ -57,7 +57,9 @@ pub(super) fn reason(outcome: &Outcome) -> Option<&str> {
     Some(match outcome.stopped? {
         Stop::Cancelled => "the run was interrupted",
         Stop::Time => "the time limit was reached",
-        Stop::Memory => outcome.disk_failure.as_deref().unwrap_or("the memory limit was reached"),
+        Stop::Memory => {
+            outcome.disk_failure.as_deref().unwrap_or("the memory limit was reached; `--memory` sets it")
+        }
         Stop::Exit => "the model ended the run with TLCSet(\"exit\", TRUE)",
     })
 }
@@ -214,7 +216,7 @@ pub(super) fn not_covered(model: &Model, options: &CheckOptions, outcome: &Outco
     let idle = outcome.coverage.iter().filter(|site| site.kind == SiteKind::Action && site.steps == 0);
     let idle: Vec<_> = idle.map(|site| &*site.name).collect();
     gap(
-        !idle.is_empty() && outcome.distinct_states > 0,
+        !idle.is_empty() && outcome.distinct_states > 0 && outcome.stopped.is_none(),
         &format!("actions that took no step: {}", idle.join(", ")),
     );
     let chance = outcome.collision_chance();

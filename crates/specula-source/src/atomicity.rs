@@ -119,6 +119,24 @@ impl Flow<'_> {
         self.reach
     }
 
+    /// The recorder sees nothing in a helper, so there a call is taken to run one of the closures that it borrows.
+    fn call_closures(&mut self, call: &mut Expr) {
+        let (Expr::Call(syn::ExprCall { args, .. }) | Expr::MethodCall(syn::ExprMethodCall { args, .. })) =
+            call
+        else {
+            return;
+        };
+        let (from, mut end) = (self.reach, self.reach);
+        for argument in args {
+            if let Expr::Closure(closure @ syn::ExprClosure { capture: None, asyncness: None, .. }) = argument
+                && self.helper.is_some()
+            {
+                end = end.or(self.branch(from, |flow| flow.visit_expr_mut(&mut closure.body)));
+            }
+        }
+        self.reach = end;
+    }
+
     /// Two rounds show whatever more would.
     fn repeat(&mut self, label: Option<Label>, mut round: impl FnMut(&mut Self) -> Reach) {
         self.targets.push(Target {
@@ -226,7 +244,10 @@ impl VisitMut for Flow<'_> {
                     _ => {}
                 }
             }
-            _ => visit_mut::visit_expr_mut(self, expression),
+            _ => {
+                visit_mut::visit_expr_mut(self, expression);
+                self.call_closures(expression);
+            }
         }
         point.into_iter().for_each(|point| self.pass(point));
     }
@@ -265,8 +286,13 @@ impl VisitMut for Flow<'_> {
     }
 
     fn visit_stmt_mut(&mut self, statement: &mut Stmt) {
-        if !matches!(statement, Stmt::Item(_)) {
-            visit_mut::visit_stmt_mut(self, statement);
+        match statement {
+            Stmt::Item(_) => {}
+            Stmt::Macro(call) => self.visit_expr_mut(&mut Expr::Macro(syn::ExprMacro {
+                attrs: Vec::new(),
+                mac: call.mac.clone(),
+            })),
+            _ => visit_mut::visit_stmt_mut(self, statement),
         }
     }
 }

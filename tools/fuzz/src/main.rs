@@ -12,7 +12,9 @@ static TARGET: LazyLock<fuzz::Target> = LazyLock::new(|| {
 });
 
 #[cfg(fuzzing)]
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = TARGET(&String::from_utf8_lossy(bytes)));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    TARGET(&String::from_utf8_lossy(bytes));
+});
 
 #[cfg(fuzzing)]
 libfuzzer_sys::fuzz_mutator!(|bytes: &mut [u8], size: usize, most: usize, seed: u32| {

@@ -196,7 +196,7 @@ fn record(
     for model in models {
         let (name, now) =
             (&model.name, Measured::of(model, is_whole && measures::has_passed(review, report, model)));
-        let failing = if now.passed { "" } else { ", not passing" };
+        let failing = if now.passed { "" } else { ", not passing; a finding is accepted only by its id" };
         match before.remove(name) {
             None => lines.push(format!("model `{name}`: {} states{failing}", now.states)),
             Some(old) if old.states != now.states => {

@@ -54,7 +54,10 @@ fn appearance(finding: &Finding) -> String {
 
 fn apply(review: &Review<'_>, project: &Project, options: &Options<'_>, report: &mut Report) {
     let flags = flags(review, project, options);
-    report.problems.extend(review.pending().iter().map(|weakening| weakening.problem(&flags)));
+    // A misspelt mark looks like one that is gone.
+    if report.problems.iter().all(|it| it.code != "compile") {
+        report.problems.extend(review.pending().iter().map(|weakening| weakening.problem(&flags)));
+    }
     let shown = |it: &Accepted| Acceptance {
         id: it.id.clone(),
         message: it.message.clone(),
@@ -117,6 +120,12 @@ fn remarks_on_lock(review: &Review<'_>, options: &Options<'_>, report: &Report, 
             format!("accepted finding `{}` is gone: `cargo specula accept` drops it from the lock", it.id)
         })
         .collect();
+    let unrecorded =
+        models.iter().filter(|it| options.profile == Profile::Pr && !recorded.contains_key(&it.name));
+    remarks
+        .extend(unrecorded.map(|it| {
+            format!("specula.lock has no record of `{}`: `cargo specula accept` adds it", it.name)
+        }));
     let is_comparable = |it: &&&_| options.profile == Profile::Pr && measures::has_passed(review, report, it);
     for model in models.iter().filter(is_comparable) {
         let Some(record) = recorded.get(&model.name) else { continue };

@@ -138,7 +138,13 @@ impl Package<'_> {
     }
 
     pub fn settings(&self) -> Fallible<Settings> {
-        config::read(&self.directory().join("specula/specula.toml"), &self.project.locator)
+        let [path, misplaced] = ["specula/specula.toml", "specula.toml"].map(|it| self.directory().join(it));
+        if misplaced.is_file() {
+            let problem = Problem::error("config", "settings are not read from here");
+            let place = self.project.locator.line(&misplaced, 1);
+            return Err(problem.at(place).help("move them to specula/specula.toml").into());
+        }
+        config::read(&path, &self.project.locator)
     }
 
     pub fn model_config(&self, folder: &Path) -> Fallible<ModelConfig> {

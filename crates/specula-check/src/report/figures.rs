@@ -64,7 +64,7 @@ impl ModelSummary {
             "search-incomplete" => problem.message.split('`').nth(1).is_none_or(|name| self.belongs_to(name)),
             // An evaluation failed, and the problem does not say in which model.
             "model" => problem.unparsed_model.is_none(),
-            code => code == "interrupted",
+            code => code == "interrupted" || code == "io",
         }
     }
 }

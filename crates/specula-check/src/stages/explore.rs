@@ -146,7 +146,10 @@ pub(super) fn incomplete(case: &Case<'_, '_>, title: &str, outcome: &Outcome) ->
 
 /// The limits that kept states from being explored, in words.
 pub(super) fn cuts(limits: Limits, cut: Cut) -> impl Iterator<Item = String> {
-    let depth = limits.depth.filter(|_| cut.depth).map(|depth| format!("at most {depth} steps"));
+    let depth = limits
+        .depth
+        .filter(|_| cut.depth)
+        .map(|depth| format!("at most {depth} step{}", if depth == 1 { "" } else { "s" }));
     depth
         .into_iter()
         .chain(limits.states.filter(|_| cut.states).map(|states| format!("the first {states} states")))

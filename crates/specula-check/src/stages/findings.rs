@@ -174,7 +174,7 @@ pub(super) fn conclude(
     };
     crate::traces::store(context.package, "finding", &trace)?;
     let Suspect::Witnessed(driver, witness, _) = suspect else { return Ok(finding) };
-    match reproduction::write(context, &finding, driver, &witness)? {
+    match reproduction::write(context, &mut finding, driver, &witness)? {
         Ok(repro) => finding.repro = Some(repro),
         Err(cause) => {
             (finding.status, finding.doubt) = (Status::Unconfirmed, Some(Doubt::NoTest));

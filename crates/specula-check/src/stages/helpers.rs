@@ -1,8 +1,10 @@
 //! Accesses that no shim reaches. Moving one into a helper or a macro must not turn a red check green.
 
-use proc_macro2::Span;
+use std::cell::RefCell;
+
+use proc_macro2::{Span, TokenTree};
 use specula_source::annotation::Projection;
-use specula_source::atomicity::split_with_helpers;
+use specula_source::atomicity::{Split, split_with_helpers};
 use specula_source::index::{Function, Index, Location, Role};
 use specula_source::points::{Point, PointKind};
 use specula_source::signature::words;
@@ -25,6 +27,10 @@ struct Hidden {
 
 fn synchronises(type_name: &str) -> bool {
     ["Mutex", "RwLock"].contains(&type_name) || type_name.starts_with("Atomic")
+}
+
+fn is_atomic_method(name: &str) -> bool {
+    ["load", "store", "swap", "fetch_", "compare_"].iter().any(|start| name.starts_with(start))
 }
 
 /// The unmarked function that a call names, where syntax tells: a method of a receiver whose type is declared, a
@@ -76,15 +82,18 @@ fn point_among(words: &[String], span: Span) -> Option<Point> {
     Some(Point { kind, span, is_certain: true })
 }
 
-fn in_macro(index: &Index, call: &syn::Macro) -> Option<Hidden> {
+fn definition_of<'i>(index: &'i Index, call: &syn::Macro) -> Option<&'i syn::Macro> {
     let name = &call.path.segments.last()?.ident;
-    let definition = index.modules.iter().flat_map(|module| &module.items).find_map(|item| match item {
-        syn::Item::Macro(defined) if defined.ident.as_ref() == Some(name) => Some(words(&defined.mac.tokens)),
+    index.modules.iter().flat_map(|module| &module.items).find_map(|item| match item {
+        syn::Item::Macro(defined) if defined.ident.as_ref() == Some(name) => Some(&defined.mac),
         _ => None,
-    })?;
+    })
+}
+
+fn in_macro(index: &Index, call: &syn::Macro) -> Option<Hidden> {
     Some(Hidden {
-        point: point_among(&definition, call.span())?,
-        name: format!("{name}!"),
+        point: point_among(&words(&definition_of(index, call)?.tokens), call.span())?,
+        name: format!("{}!", call.path.segments.last()?.ident),
         remedy: "move the access out of the macro, into a function marked `#[specula::operation]`",
     })
 }
@@ -97,12 +106,7 @@ fn in_path(call: &Expr) -> Option<Hidden> {
     let (method, ty) = (names.next()?, names.next()?);
     let kind = match method.as_str() {
         "lock" | "read" | "write" | "try_lock" => PointKind::Lock,
-        name if ["load", "store", "swap", "fetch_", "compare_"]
-            .iter()
-            .any(|start| name.starts_with(start)) =>
-        {
-            PointKind::Atomic(0)
-        }
+        name if is_atomic_method(name) => PointKind::Atomic(0),
         _ => return None,
     };
     let point = Point { kind, span: call.span(), is_certain: true };
@@ -166,45 +170,93 @@ fn behind(index: &Index, caller: &Function, call: &Expr, depth: usize) -> Option
     })
 }
 
-fn all_in(index: &Index, caller: &Function, depth: usize) -> Vec<Hidden> {
-    #[derive(Default)]
-    struct Calls<'e>(Vec<&'e Expr>, Vec<&'e syn::Macro>);
-    impl<'e> Visit<'e> for Calls<'e> {
-        fn visit_expr(&mut self, expression: &'e Expr) {
-            self.0.push(expression);
-            visit::visit_expr(self, expression);
-        }
+/// Every expression of a body, and the macros that stand as statements.
+#[derive(Default)]
+struct Calls<'e> {
+    expressions: Vec<&'e Expr>,
+    statements: Vec<&'e syn::Macro>,
+}
 
-        fn visit_stmt_macro(&mut self, statement: &'e syn::StmtMacro) {
-            self.1.push(&statement.mac);
-        }
+impl<'e> Calls<'e> {
+    fn of(function: &'e Function) -> Self {
+        let mut all = Calls::default();
+        all.visit_block(&function.body);
+        all
     }
-    let mut all = Calls::default();
-    all.visit_block(&caller.body);
-    let in_expressions = all.0.into_iter().filter_map(|call| behind(index, caller, call, depth));
-    in_expressions.chain(all.1.into_iter().filter_map(|call| in_macro(index, call))).collect()
+
+    fn macros(self) -> impl Iterator<Item = &'e syn::Macro> {
+        let as_macro =
+            |expression: &'e Expr| if let Expr::Macro(call) = expression { Some(&call.mac) } else { None };
+        self.expressions.into_iter().filter_map(as_macro).chain(self.statements)
+    }
+}
+
+impl<'e> Visit<'e> for Calls<'e> {
+    fn visit_expr(&mut self, expression: &'e Expr) {
+        self.expressions.push(expression);
+        visit::visit_expr(self, expression);
+    }
+
+    fn visit_stmt_macro(&mut self, statement: &'e syn::StmtMacro) {
+        self.statements.push(&statement.mac);
+    }
+}
+
+fn all_in(index: &Index, caller: &Function, depth: usize) -> Vec<Hidden> {
+    let Calls { expressions, statements } = Calls::of(caller);
+    let in_expressions = expressions.into_iter().filter_map(|call| behind(index, caller, call, depth));
+    in_expressions.chain(statements.into_iter().filter_map(|call| in_macro(index, call))).collect()
+}
+
+/// Two points on one path through `function`, or through a helper that it calls, with the function that has them.
+fn split_in<'i>(index: &'i Index, function: &'i Function, depth: usize) -> Option<(&'i Function, Split)> {
+    let helpers = RefCell::new(Vec::<&Function>::new());
+    let point_of = |call: &Expr| {
+        let Some(hidden) = behind(index, function, call, depth) else {
+            // In the action itself, the recorder tells by the type whether a `read()` takes a lock.
+            let point = Point::of(call).filter(|point| depth > 0 && point.kind.starts_step())?;
+            let is_it = |(_, unseen, _): &(_, Point, _)| unseen.span.start() == point.span.start();
+            return function.unseen_points.iter().any(is_it).then_some(point);
+        };
+        helpers.borrow_mut().extend(callee(index, function, call));
+        Some(hidden.point)
+    };
+    let own = split_with_helpers(&function.body, &point_of).map(|split| (function, split));
+    let in_macro =
+        || Some((function, Calls::of(function).macros().find_map(|call| split_in_macro(index, call))?));
+    own.or_else(in_macro)
+        .or_else(|| helpers.take().into_iter().find_map(|helper| split_in(index, helper, depth + 1)))
+}
+
+/// A rule with two accesses is taken to make both.
+fn split_in_macro(index: &Index, call: &syn::Macro) -> Option<Split> {
+    let is_access = |pair: &&[String]| pair[0] == "." && (pair[1] == "lock" || is_atomic_method(&pair[1]));
+    let has_two = |part: TokenTree| words(&part).windows(2).filter(is_access).count() > 1;
+    let point = in_macro(index, call)?.point;
+    let split = Split { first: point, second: point, is_one_place: true };
+    definition_of(index, call)?.tokens.clone().into_iter().any(has_two).then_some(split)
 }
 
 pub(super) fn require_marked(context: &Context<'_>, report: &mut Report) {
     let index = &context.index;
     for function in &index.functions {
-        let place = |point: Point| context.locator.source(&Location::of(&function.location.file, point.span));
+        let place = |home: &Function, point: Point| {
+            context.locator.source(&Location::of(&home.location.file, point.span))
+        };
         match function.role {
             Role::Action(_) => {
-                let Some(split) =
-                    split_with_helpers(&function.body, &|call| Some(behind(index, function, call, 0)?.point))
-                else {
-                    continue;
-                };
+                let Some((home, split)) = split_in(index, function, 0) else { continue };
                 let problem =
                     Problem::error("not-atomic", format!("`{}` is not one atomic step", function.name))
                         .at(context.locator.source(&function.location));
                 let problem = problem.label(
-                    place(split.first),
+                    place(home, split.first),
                     format!("it {} here, and others can run after that", split.first.describe()),
                 );
-                let problem = problem
-                    .label(place(split.second), format!("and then it {} here", split.second.describe()));
+                let problem = problem.label(
+                    place(home, split.second),
+                    format!("and then it {} here", split.second.describe()),
+                );
                 report.problems.push(problem.help("mark it and its helpers `#[specula::operation]`, which makes each access a step of its own"));
             }
             Role::Operation(_) => {
@@ -215,7 +267,9 @@ pub(super) fn require_marked(context: &Context<'_>, report: &mut Report) {
                         "`{name}` {} out of the scheduler's sight, so no switch of threads is tried there",
                         point.describe()
                     );
-                    Problem::new(Verdict::Weak, "unmarked-helper", message).at(place(point)).help(remedy)
+                    Problem::new(Verdict::Weak, "unmarked-helper", message)
+                        .at(place(function, point))
+                        .help(remedy)
                 }))
             }
             _ => {}

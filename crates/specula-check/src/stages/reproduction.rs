@@ -27,10 +27,10 @@ struct Access {
     inside: Option<(Vec<String>, PathBuf)>,
 }
 
-/// The inner error says why there can be no test.
+/// The inner error says why there can be no test. One that the tree refuses is kept beside the report, with a note.
 pub(super) fn write(
     context: &Context<'_>,
-    finding: &Finding,
+    finding: &mut Finding,
     driver: &Driver,
     witness: &Witness,
 ) -> Result<Result<Repro, String>, Problem> {
@@ -54,7 +54,9 @@ pub(super) fn write(
     if path.exists() {
         return Ok(Ok(Repro { file: context.locator.relative(&path), command }));
     }
-    if context.options.no_write {
+    let is_written = !context.options.no_write
+        && files::create(&path, &text).map_err(|problem| finding.notes.push(problem.message)).is_ok();
+    if !is_written {
         // Laid out like `tests/`, so that its place tells where it belongs.
         let below = access.folder.strip_prefix("tests").unwrap_or(&access.folder);
         let kept = context.package.output().join("reproductions").join(below).join(format!("{name}.rs"));
@@ -70,7 +72,6 @@ pub(super) fn write(
         }));
     }
 
-    files::create(&path, &text)?;
     if let Some((_, includer)) = &access.inside {
         // Cargo does not know that the macro there reads the folder.
         let touched = std::fs::File::options()

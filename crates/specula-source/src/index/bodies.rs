@@ -67,7 +67,8 @@ impl PointVisitor for BodyReader<'_> {
             let receiver = words(&call.receiver).pop().unwrap_or_default();
             let weakest = call.args.iter().filter_map(ordering_of).find(|ordering| *ordering != "SeqCst");
             self.function.weak_orderings.extend(weakest.map(|ordering| (location.clone(), ordering)));
-            if !is_seen && (point.is_certain || point.kind == PointKind::Notify) {
+            let may_lock = matches!(point.kind, PointKind::Read | PointKind::Write | PointKind::TryLock);
+            if !is_seen && (point.is_certain || may_lock || point.kind == PointKind::Notify) {
                 self.function.unseen_points.push((location.clone(), point, receiver));
             } else if is_seen && point.kind == PointKind::Wait {
                 self.function.waits_on.push(receiver);

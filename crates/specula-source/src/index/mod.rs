@@ -4,6 +4,7 @@ mod bodies;
 mod cfg;
 mod exports;
 mod items;
+mod locks;
 mod modules;
 mod paths;
 mod receivers;
@@ -154,6 +155,7 @@ impl Index {
         };
         modules::load(&mut index, cfg);
         items::collect(&mut index, cfg);
+        locks::settle(&mut index);
         index
     }
 
