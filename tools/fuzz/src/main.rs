@@ -1,5 +1,5 @@
 //! `FUZZ_TARGET=NAME fuzz FILE...` runs a target on files. Built by `tools/fuzz/run`, it is libFuzzer's program.
-#![cfg_attr(fuzzing, no_main)]
+#![cfg_attr(instrumented, no_main)]
 
 use std::sync::LazyLock;
 
@@ -11,12 +11,12 @@ static TARGET: LazyLock<fuzz::Target> = LazyLock::new(|| {
     })
 });
 
-#[cfg(fuzzing)]
+#[cfg(instrumented)]
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     TARGET(&String::from_utf8_lossy(bytes));
 });
 
-#[cfg(fuzzing)]
+#[cfg(instrumented)]
 libfuzzer_sys::fuzz_mutator!(|bytes: &mut [u8], size: usize, most: usize, seed: u32| {
     let changed = fuzz::mutate(&String::from_utf8_lossy(&bytes[..size]), seed.into());
     match changed.filter(|text| seed % 4 > 0 && text.len() <= most) {
@@ -28,7 +28,7 @@ libfuzzer_sys::fuzz_mutator!(|bytes: &mut [u8], size: usize, most: usize, seed: 
     }
 });
 
-#[cfg(not(fuzzing))]
+#[cfg(not(instrumented))]
 fn main() -> std::io::Result<()> {
     for file in std::env::args().skip(1) {
         let is_read = TARGET(&String::from_utf8_lossy(&std::fs::read(&file)?));

@@ -381,7 +381,7 @@ impl Writer<'_> {
                 (Some((_, value)), _) => self.printer.operand(value),
                 (_, Some(Stop::Panic(message))) if variable.is_empty() => {
                     // No string of TLA+ can hold a NUL.
-                    quoted(&format!("{}: {message}", self.place(&path.location)).replace('\0', " "))
+                    quoted(&format!("{}: {message}", self.place(&path.location)))
                 }
                 _ => {
                     unchanged.push(name.clone());

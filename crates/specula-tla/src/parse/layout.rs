@@ -40,7 +40,11 @@ impl<'a> Layout<'a> {
                 layout.text.extend(std::iter::repeat_n('o', token.text.len()));
                 column = target + token.text.len() as u32;
             } else {
-                layout.text.push_str(token.text);
+                // The grammar would take a NUL in a string for the end of the text.
+                match token.text.starts_with('"') {
+                    true => layout.text.push_str(&token.text.replace('\0', " ")),
+                    false => layout.text.push_str(token.text),
+                }
                 column = target + token.text.chars().count() as u32;
             }
         }
