@@ -105,6 +105,17 @@ impl<'a> Machine<'a> {
             Named::Constant(constant) => {
                 self.constant(constant, self.fresh_frame(constant.scope, address(path)))?
             }
+            // As in `Self { raw: R::INIT }`, where only the use of the result tells `R` to the next pass.
+            Named::Member(ty, name)
+                if self.types.kind(&ty).is_none()
+                    && !self.types.is_final
+                    && !name.contains(char::is_lowercase) =>
+            {
+                super::opaque(
+                    self.open_type(path, 10),
+                    "a value whose type could not be inferred; write the type out",
+                )
+            }
             Named::Member(ty, name) => {
                 let mut members = self.candidates(&ty, &name, Spelling::Path(qself, path))?;
                 if members.len() > 1 {
