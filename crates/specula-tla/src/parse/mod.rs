@@ -5,6 +5,7 @@
 
 pub(crate) mod cfg;
 mod explain;
+mod halves;
 mod layout;
 mod lower;
 mod lower_expr;
@@ -37,7 +38,12 @@ pub(crate) fn parse_sibling(
 
 fn parse_module_from(sources: &SourceMap, file: FileId, offset: usize) -> Result<Module, Diagnostic> {
     let tokens = tokens::of_module(file, sources.file(file).text(), offset)?;
-    let layout = Layout::new("", &tokens, "\n")?;
+    halves::parse(&tokens).map_or_else(|| parse_tokens("", &tokens, "\n"), Ok)
+}
+
+/// The module that the tokens make with this text around them.
+fn parse_tokens(before: &str, tokens: &[tokens::Token<'_>], after: &str) -> Result<Module, Diagnostic> {
+    let layout = Layout::new(before, tokens, after)?;
     let tree = run_grammar(&layout)?;
     crate::with_stack(|| Lower::new(&layout, &tree).root_module())
 }
