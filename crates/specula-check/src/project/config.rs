@@ -33,7 +33,7 @@ pub(super) fn read<T: DeserializeOwned + Default>(path: &Path, locator: &Locator
     }
     toml_edit::de::from_str(&text).map_err(|error| {
         let location = locator.bytes(path, &text, error.span().unwrap_or(0..0));
-        let problem = Problem::error("config", error.message()).at(location);
+        let problem = Problem::error("config", in_toml_terms(error.message())).at(location);
         Problem { help: meant(error.message()).map(|name| format!("did you mean `{name}`?")), ..problem }
             .into()
     })
@@ -46,6 +46,24 @@ fn stated_version(text: &str) -> Option<(Range<usize>, Option<i64>)> {
     let key = key.span()?;
     let end = item.as_value().and_then(|value| value.span()).map_or(key.end, |value| value.end);
     Some((key.start..end, item.as_integer()))
+}
+
+/// Serde says which Rust type it expected.
+fn in_toml_terms(message: &str) -> String {
+    let Some((found, expected)) = message.trim_end().rsplit_once(", expected ") else {
+        return message.into();
+    };
+    let expected = match expected {
+        "u32" | "u64" | "usize" => "a whole number, with no quotes or unit",
+        "a nonzero u32" | "a nonzero u64" | "a nonzero usize" => {
+            "a whole number above 0, with no quotes or unit"
+        }
+        "f64" => "a number, with no quotes or unit",
+        "a sequence" => "an array",
+        _ if expected == "a map" || expected.starts_with("struct ") => "a table",
+        _ => expected,
+    };
+    format!("{found}, expected {expected}")
 }
 
 /// Serde quotes the unknown name, and then those that it knows.
@@ -89,6 +107,19 @@ mod tests {
             parsed::<ModelConfig>("risk = 'hihg'").unwrap_err()[0].help.as_deref(),
             Some("did you mean `high`?")
         );
+    }
+
+    #[test]
+    fn a_value_of_the_wrong_kind_is_told_what_belongs_there() {
+        for (text, expected) in [
+            ("timeout = '30s'", "a whole number above 0, with no quotes or unit"),
+            ("runs = -1", "a whole number, with no quotes or unit"),
+            ("inputs = 'data'", "an array"),
+            ("agent = 'codex'", "a table"),
+        ] {
+            let message = parsed::<Settings>(text).unwrap_err().remove(0).message;
+            assert!(message.ends_with(&format!(", expected {expected}")), "{message}");
+        }
     }
 
     #[test]
