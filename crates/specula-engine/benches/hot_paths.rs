@@ -1,6 +1,7 @@
 //! Guards the checker's hot paths: `cargo bench --package specula-engine`, on a quiet machine.
 //!
 //! Each figure is a ratio of two times from this run, and the run fails if one is beyond its bound.
+//! A bound against the yardstick is about 1.5 times the ratio on the machine of `docs/performance.md`.
 //! With `-- --large`, the searches and traces that are compared by size are ten times as large.
 
 use std::collections::HashSet;
@@ -133,12 +134,12 @@ fn main() -> ExitCode {
     let (messages, symmetric) =
         (leases("c1, c2", 3, ""), leases("c1, c2, c3", 3, "SYMMETRY Interchangeable"));
     let plain = time_for_a_state(LEASES, &messages, 1);
-    report.at_most(60.0, "a state with a set of messages", plain, unit);
-    report.at_most(300.0, "a state under 36 permutations", time_for_a_state(LEASES, &symmetric, 1), unit);
+    report.at_most(220.0, "a state with a set of messages", plain, unit);
+    report.at_most(500.0, "a state under 36 permutations", time_for_a_state(LEASES, &symmetric, 1), unit);
     let temporal = time_for_a_state(LEASES, &leases("c1, c2", 3, "PROPERTY Settles"), 1);
-    report.at_most(200.0, "a state with fairness and a temporal property", temporal, unit);
+    report.at_most(380.0, "a state with fairness and a temporal property", temporal, unit);
     let alone = time_for_a_state(RAFT, &raft(2, 1, 1), 1);
-    report.at_most(300.0, "a state of Raft", alone, unit);
+    report.at_most(400.0, "a state of Raft", alone, unit);
     if std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 1) {
         report.at_most(
             0.7,
@@ -151,16 +152,16 @@ fn main() -> ExitCode {
     // Each has ten times the states of the one before: 1, 11 and 113 million.
     let [usual, larger] =
         if large { [15, 22] } else { [10, 15] }.map(|size| time_for_a_state(DIALS, &dials(size), 1));
-    report.at_most(40.0, "a state of Dials", usual, unit);
+    report.at_most(85.0, "a state of Dials", usual, unit);
     report.at_most(1.5, "  at ten times the size, against that", larger, usual);
 
     let tiny = time_for_a_state(DIALS, &dials(1), 1);
-    report.at_most(100_000.0, "loading and checking a tiny model", tiny, unit);
+    report.at_most(20_000.0, "loading and checking a tiny model", tiny, unit);
 
     let endless =
         model(RAFT, &raft(1 << 30, 3, 1 << 30), &["TimeOut", "Propose", "Receive", "Crash", "Restart"]);
     let event = time_for_an_event(&endless, &raft_trace(&endless, 20_000, true));
-    report.at_most(300.0, "an event of a Raft trace", event, unit);
+    report.at_most(600.0, "an event of a Raft trace", event, unit);
     let mut long = raft_trace(&endless, if large { 1_000_000 } else { 100_000 }, false);
     let of_long = time_for_an_event(&endless, &long);
     long.events.truncate(long.events.len() / 10);
