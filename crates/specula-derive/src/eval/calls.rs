@@ -269,8 +269,11 @@ impl<'a> Machine<'a> {
     ) -> Flow<'a> {
         let mut place = self.referent(written);
         let is_clone = ["clone", "to_owned"].contains(&name);
+        // Every type has these, so they take the receiver as it is written, be it a reference or a pointer.
+        let is_conversion = ["into", "try_into"].contains(&name);
         let mut pointer = None;
         while self.is_pointer(&place)
+            && !is_conversion
             && !(is_clone && self.derives(&self.type_of(&self.read(&place)), "Transparent"))
             && self.visible_member(&self.type_of(&self.read(&place)), name).is_none()
         {
@@ -326,6 +329,13 @@ impl<'a> Machine<'a> {
                 self.borrow(&place)
             }
             Some(receiver) if receiver.reference.is_some() || receiver.colon_token.is_some() => {
+                Value::Ref(place)
+            }
+            _ if is_conversion && function.scope == LIBRARY_SCOPE => self.take(written)?,
+            _ if function
+                .owner
+                .is_some_and(|it| matches!(*self.program.impls[it].syntax.self_ty, Type::Reference(_))) =>
+            {
                 Value::Ref(place)
             }
             _ if self.is_iterator(&ty) && function.scope == LIBRARY_SCOPE => {

@@ -355,6 +355,15 @@ impl<'a> Machine<'a> {
         let args = vec![value.clone()];
         let takes_it =
             |machine: &mut Self| machine.select(&[&written[..], &written[..]].concat(), to, &args, 0);
+        if let Value::Ref(place) = &value {
+            if takes_it(self).is_some() {
+                return self.call_member(to, "from", args);
+            } else if self.adt_of(&from).is_none() {
+                // As from a slice to a vector.
+                let copy = self.cloned(&self.referent(place))?;
+                return self.convert(copy, to);
+            }
+        }
         match (source, target) {
             _ if source == target && (self.types.may_be(&from, to) || takes_it(self).is_none()) => {
                 self.types.unify(&from, to);

@@ -27,7 +27,7 @@ impl Any {
     const fn default() -> Self { native::default::<Self>() }
     const fn from(value: _) -> Self { native::convert::<Self>(value) }
     const fn into<U>(self) -> U { native::convert::<U>(self) }
-    const fn try_into<U>(self) -> Result<U, _> { U::try_from(self) }
+    const fn try_into<U>(self) -> Result<U, _> { if native::is_open::<U>() { Ok(native::convert::<U>(self)) } else { U::try_from(self) } }
     const fn clone(&mut self) -> Self { native::clone(self) }
     const fn to_owned(&mut self) -> Self { self.clone() }
     const fn clone_from(&mut self, other: &Self) { *self = other.clone() }
