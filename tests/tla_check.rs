@@ -161,3 +161,15 @@ Next == n <= 4000 /\ load[100] = n /\ n' = n + 4000 /\ UNCHANGED load
     let message = answer["message"].as_str().unwrap();
     assert!(message.contains("could not be written to") && message.contains("missing"), "{message}");
 }
+
+#[test]
+fn a_cycle_among_merged_states_comes_with_a_warning() {
+    let warns = |cfg: &str| {
+        let (answer, code) = answer(&format!("SPECIFICATION Spec PROPERTY Settles {cfg}"), "");
+        assert_eq!(code, 1);
+        answer["not_covered"].to_string().contains("hide or invent")
+    };
+    assert!(warns("VIEW Doubled"));
+    assert!(!warns(""));
+    assert!(!warns("VIEW Doubled INVARIANT Low"));
+}

@@ -172,7 +172,10 @@ fn summary(outcome: &Outcome, elapsed: Duration) -> String {
 /// What the verdict does not speak for.
 pub(super) fn not_covered(model: &Model, options: &CheckOptions, outcome: &Outcome) -> Vec<String> {
     const NOTABLE_CHANCE: f64 = 1e-9;
+    const MERGED_STATES: &str =
+        "SYMMETRY and VIEW merge states, which can hide or invent a violation of a temporal property";
     let config = model.config();
+    let merges = config.symmetry.is_some() || config.view.is_some();
     let mut gaps: Vec<String> = Vec::new();
     let mut gap = |applies: bool, text: &str| gaps.extend(applies.then(|| text.to_owned()));
     if let Some(reason) = reason(outcome) {
@@ -180,6 +183,7 @@ pub(super) fn not_covered(model: &Model, options: &CheckOptions, outcome: &Outco
     }
     if outcome.failure.is_some() || (!outcome.violations.is_empty() && !options.keep_going) {
         gap(outcome.distinct_states > 0, "the states after the first problem");
+        gap(merges && outcome.violations.iter().any(|it| it.kind == ViolationKind::Temporal), MERGED_STATES);
         return gaps;
     }
     if matches!(config.behavior, specula_tla::Behavior::None) {
@@ -209,10 +213,7 @@ pub(super) fn not_covered(model: &Model, options: &CheckOptions, outcome: &Outco
     gap(outcome.cut.depth, &format!("behaviours of more than {}", counted(depth as u64, "step")));
     gap(outcome.cut.states, &format!("states beyond the first {}", number(outcome.distinct_states)));
     gap(outcome.cut.constraint, "what lies beyond the cfg's constraints");
-    gap(
-        model.checks_liveness() && (config.symmetry.is_some() || config.view.is_some()),
-        "SYMMETRY and VIEW merge states, which can hide or invent a violation of a temporal property",
-    );
+    gap(model.checks_liveness() && merges, MERGED_STATES);
     let idle = outcome.coverage.iter().filter(|site| site.kind == SiteKind::Action && site.steps == 0);
     let idle: Vec<_> = idle.map(|site| &*site.name).collect();
     gap(
