@@ -224,3 +224,72 @@ fn only_a_helper_that_just_counts_in_a_skipped_field_needs_no_mark() {
     );
     project.specula(&["check"]).exits(4).says("unmarked-helper");
 }
+
+/// Each helper has a lost update. A check of `ITEMS` can pass only by missing it.
+const SLOT: &str = "use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
+    #[specula::state] #[derive(Default)] pub struct Slot { refs: AtomicU8 }
+    impl Slot { #[specula::invariant] fn is_small(&self) -> bool { self.refs.load(SeqCst) < 2 } }
+    mod util { pub fn flip(it: &super::Slot) { it.refs.store(it.refs.load(super::SeqCst) ^ 1, super::SeqCst) } }
+    pub struct Lease<'a>(&'a Slot);
+    impl Drop for Lease<'_> { fn drop(&mut self) { self.0.refs.store(self.0.refs.load(SeqCst) ^ 1, SeqCst) } }
+    pub struct Named<'a> { slot: &'a Slot }
+    impl<'a> Named<'a> { fn new(slot: &'a Slot) -> Self { Self { slot } } }
+    impl Drop for Named<'_> { fn drop(&mut self) { util::flip(self.slot) } }
+    pub struct View<'a>(&'a Slot);
+    impl<'a> View<'a> { fn new(slot: &'a Slot) -> Self { View(slot) } }
+    impl Clone for View<'_> { fn clone(&self) -> Self { util::flip(self.0); View(self.0) } }
+    impl<'a> From<&'a Slot> for View<'a> { fn from(it: &'a Slot) -> Self { util::flip(it); View(it) } }
+    use util::flip;";
+
+#[test]
+fn a_helper_needs_a_mark_however_it_comes_to_run() {
+    let project = Project::library(SLOT);
+    let with = |items: &str| project.write("src/lib.rs", &format!("{SLOT}\n{items}"));
+    let operation = |body: &str| {
+        format!(
+            "impl Slot {{ #[specula::operation] pub fn touch(&self) {{ self.refs.store(1, SeqCst); {body} }} }}"
+        )
+    };
+    let missed: Vec<_> = [
+        "let _lease = Lease(self);",
+        "let _lease = Some(self).map(Lease);",
+        "let _lease = Named::new(self);",
+        "flip(self);",
+        "Some(self).map(util::flip);",
+        "let it = View(self); let _ = it.clone();",
+        "let it = View::new(self); let _ = it.clone();",
+        "let _: View = self.into();",
+    ]
+    .into_iter()
+    .filter(|body| {
+        with(&operation(body));
+        let ran = project.specula(&["check", "--format", "json"]);
+        !ran.stdout.contains("unmarked-helper")
+    })
+    .collect();
+    assert_eq!(missed, [""; 0]);
+
+    with(
+        "impl Slot { #[specula::action] pub fn lease(&self) -> Lease<'_> { self.refs.store(1, SeqCst); Lease(self) } }",
+    );
+    let report = project.check(4);
+    let line = project.line_of("src/lib.rs", "impl Drop for Lease");
+    assert_eq!(problem(&report, "unmarked-helper")["location"]["line"], line);
+
+    // A local hides its namesake, and a destructor that nothing is seen to run is only listed.
+    with(&operation("let flip = 1; let _ = Some(flip);"));
+    assert!(project.check(0)["not_covered"].to_string().contains(&format!("src/lib.rs:{line}")));
+}
+
+#[test]
+fn a_destructor_needs_a_mark_if_the_driver_makes_its_value() {
+    let items = "impl Slot { #[specula::action] pub fn clear(&self) { self.refs.store(0, SeqCst) } }
+        pub fn lease(slot: &Slot) -> Lease<'_> { Lease(slot) }";
+    let project = Project::library(&format!("{SLOT}\n{items}"));
+    let driver = "#[specula::driver] fn two(d: &mut specula::Driver) {
+        let slot = d.shared(demo::Slot::default());
+        d.threads(2, move || { let _lease = demo::lease(&slot); slot.clear() });
+    }";
+    project.write("tests/drivers.rs", driver);
+    assert!(project.specula(&["check", "--format", "json"]).stdout.contains("unmarked-helper"));
+}

@@ -252,6 +252,14 @@ impl VisitMut for Flow<'_> {
         point.into_iter().for_each(|point| self.pass(point));
     }
 
+    /// The call stands for the function that it names, which must not count again as a value.
+    fn visit_expr_call_mut(&mut self, call: &mut syn::ExprCall) {
+        if !matches!(*call.func, Expr::Path(_)) {
+            self.visit_expr_mut(&mut call.func);
+        }
+        call.args.iter_mut().for_each(|argument| self.visit_expr_mut(argument));
+    }
+
     fn visit_local_init_mut(&mut self, init: &mut syn::LocalInit) {
         self.visit_expr_mut(&mut init.expr);
         let matched = self.reach;

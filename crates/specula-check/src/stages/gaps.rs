@@ -90,7 +90,8 @@ pub(super) fn refuse_split_steps<'t>(
 pub(super) fn list(context: &Context<'_>, subject: &Subject, drivers: &[&Driver], report: &mut Report) {
     let (index, locator) = (&context.index, context.locator);
     let reached = reached(context, subject);
-    let mut add = |heading: &str, items: Vec<String>| {
+    let mut add = |heading: &str, mut items: Vec<String>| {
+        items.dedup();
         if !items.is_empty() {
             report.uncovered(format!("{heading}: {}", items.join(", ")));
         }
@@ -171,7 +172,11 @@ pub(super) fn list(context: &Context<'_>, subject: &Subject, drivers: &[&Driver]
     report.uncovered("anything beyond the bounds given for each model");
 }
 
-/// The subject's marked functions, and the unmarked ones that they call, going by name.
+/// The methods of standard traits that run where no call names them.
+const IMPLICIT: &str = "drop deref deref_mut from try_from into_iter next poll index index_mut not neg add sub mul \
+    bitand bitor bitxor add_assign sub_assign mul_assign bitand_assign bitor_assign bitxor_assign";
+
+/// The subject's marked functions, the unmarked ones that they call, going by name, and those that need no call.
 fn reached<'c>(context: &'c Context<'_>, subject: &Subject) -> Vec<&'c Function> {
     let index = &context.index;
     let mut reached: Vec<_> =
@@ -181,6 +186,8 @@ fn reached<'c>(context: &'c Context<'_>, subject: &Subject) -> Vec<&'c Function>
         .iter()
         .filter(|function| function.steps.is_empty() && !index.modules[function.module].is_test)
         .collect();
+    let is_implicit = |it: &Function| it.in_trait_impl && IMPLICIT.split(' ').any(|name| name == it.name);
+    reached.extend(unmarked.extract_if(.., |function| is_implicit(function)));
     let mut next = 0;
     while let Some(caller) = reached.get(next).copied() {
         reached.extend(unmarked.extract_if(.., |function| caller.callees.contains(&function.name)));

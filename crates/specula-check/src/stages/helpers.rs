@@ -10,9 +10,9 @@ use specula_source::points::{Point, PointKind};
 use specula_source::signature::words;
 use syn::Expr;
 use syn::spanned::Spanned;
-use syn::visit::{self, Visit};
 
 use super::Context;
+use super::calls::{Calls, callee, destructors, synchronises};
 use crate::report::{Problem, Report, Verdict};
 
 /// Ends recursion.
@@ -25,51 +25,8 @@ struct Hidden {
     remedy: &'static str,
 }
 
-fn synchronises(type_name: &str) -> bool {
-    ["Mutex", "RwLock"].contains(&type_name) || type_name.starts_with("Atomic")
-}
-
 fn is_atomic_method(name: &str) -> bool {
     ["load", "store", "swap", "fetch_", "compare_"].iter().any(|start| name.starts_with(start))
-}
-
-/// The unmarked function that a call names, where syntax tells: a method of a receiver whose type is declared, a
-/// path, or a method that the package adds to a lock or an atomic.
-fn callee<'i>(index: &'i Index, caller: &Function, call: &Expr) -> Option<&'i Function> {
-    let is_it = |function: &&Function| match call {
-        Expr::MethodCall(call) if call.method == function.name => {
-            let on_self = matches!(&*call.receiver, Expr::Path(path) if path.path.is_ident("self"));
-            function.owner.as_deref().is_some_and(|owner| {
-                if on_self {
-                    caller.owner.as_deref() == Some(owner)
-                } else {
-                    function.in_trait_impl && synchronises(owner)
-                }
-            })
-        }
-        Expr::Call(call) => match (
-            words(&call.func).iter().filter(|word| *word != ":").collect::<Vec<_>>().as_slice(),
-            &function.owner,
-        ) {
-            ([name], None) => **name == function.name && function.module == caller.module,
-            ([.., module, name], None) => {
-                **name == function.name
-                    && index.modules[function.module]
-                        .path
-                        .last()
-                        .map_or(*module == "crate", |last| last == *module)
-            }
-            ([.., ty, name], Some(owner)) => {
-                **name == function.name && (*ty == owner || (*ty == "Self" && function.owner == caller.owner))
-            }
-            _ => false,
-        },
-        _ => false,
-    };
-    let by_type = if let Expr::MethodCall(call) = call { index.method_called(caller, call) } else { None };
-    by_type
-        .or_else(|| index.functions.iter().find(is_it))
-        .filter(|function| matches!(function.role, Role::Unmarked) && function.steps.is_empty())
 }
 
 /// The first lock or ordering among a macro's words.
@@ -160,9 +117,7 @@ fn behind(index: &Index, caller: &Function, call: &Expr, depth: usize) -> Option
     if only_counts(index, helper, call) {
         return None;
     }
-    let own =
-        helper.unseen_points.iter().map(|(_, point, _)| *point).find(|point| point.kind != PointKind::Notify);
-    let point = own.or_else(|| Some(all_in(index, helper, depth + 1).first()?.point))?;
+    let point = first_point(index, helper, depth + 1)?;
     Some(Hidden {
         point: Point { span: call.span(), ..point },
         name: helper.name.clone(),
@@ -170,36 +125,11 @@ fn behind(index: &Index, caller: &Function, call: &Expr, depth: usize) -> Option
     })
 }
 
-/// Every expression of a body, and the macros that stand as statements.
-#[derive(Default)]
-struct Calls<'e> {
-    expressions: Vec<&'e Expr>,
-    statements: Vec<&'e syn::Macro>,
-}
-
-impl<'e> Calls<'e> {
-    fn of(function: &'e Function) -> Self {
-        let mut all = Calls::default();
-        all.visit_block(&function.body);
-        all
-    }
-
-    fn macros(self) -> impl Iterator<Item = &'e syn::Macro> {
-        let as_macro =
-            |expression: &'e Expr| if let Expr::Macro(call) = expression { Some(&call.mac) } else { None };
-        self.expressions.into_iter().filter_map(as_macro).chain(self.statements)
-    }
-}
-
-impl<'e> Visit<'e> for Calls<'e> {
-    fn visit_expr(&mut self, expression: &'e Expr) {
-        self.expressions.push(expression);
-        visit::visit_expr(self, expression);
-    }
-
-    fn visit_stmt_macro(&mut self, statement: &'e syn::StmtMacro) {
-        self.statements.push(&statement.mac);
-    }
+/// Of an unmarked function, or of its helpers.
+fn first_point(index: &Index, helper: &Function, depth: usize) -> Option<Point> {
+    let own =
+        helper.unseen_points.iter().map(|(_, point, _)| *point).find(|point| point.kind != PointKind::Notify);
+    own.or_else(|| Some(all_in(index, helper, depth).first()?.point))
 }
 
 fn all_in(index: &Index, caller: &Function, depth: usize) -> Vec<Hidden> {
@@ -237,8 +167,23 @@ fn split_in_macro(index: &Index, call: &syn::Macro) -> Option<Split> {
     definition_of(index, call)?.tokens.clone().into_iter().any(has_two).then_some(split)
 }
 
+fn out_of_sight(what: &str, point: Point) -> Problem {
+    let message = format!(
+        "{what} {} out of the scheduler's sight, so no switch of threads is tried there",
+        point.describe()
+    );
+    Problem::new(Verdict::Weak, "unmarked-helper", message)
+}
+
 pub(super) fn require_marked(context: &Context<'_>, report: &mut Report) {
     let index = &context.index;
+    for (ty, destructor) in destructors(index) {
+        report.problems.extend(first_point(index, destructor, 1).map(|point| {
+            out_of_sight(&format!("dropping a `{ty}`"), point)
+                .at(context.locator.source(&destructor.location))
+                .help("mark its `drop` `#[specula::operation]`")
+        }));
+    }
     for function in &index.functions {
         let place = |home: &Function, point: Point| {
             context.locator.source(&Location::of(&home.location.file, point.span))
@@ -259,19 +204,11 @@ pub(super) fn require_marked(context: &Context<'_>, report: &mut Report) {
                 );
                 report.problems.push(problem.help("mark it and its helpers `#[specula::operation]`, which makes each access a step of its own"));
             }
-            Role::Operation(_) => {
-                report
-                    .problems
-                    .extend(all_in(index, function, 0).into_iter().map(|Hidden { point, name, remedy }| {
-                    let message = format!(
-                        "`{name}` {} out of the scheduler's sight, so no switch of threads is tried there",
-                        point.describe()
-                    );
-                    Problem::new(Verdict::Weak, "unmarked-helper", message)
-                        .at(place(function, point))
-                        .help(remedy)
-                }))
-            }
+            Role::Operation(_) => report.problems.extend(all_in(index, function, 0).into_iter().map(
+                |Hidden { point, name, remedy }| {
+                    out_of_sight(&format!("`{name}`"), point).at(place(function, point)).help(remedy)
+                },
+            )),
             _ => {}
         }
     }

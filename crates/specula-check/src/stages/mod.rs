@@ -1,6 +1,7 @@
 //! The stages: build, trace, and for each model conform, explore, replay and reproduce.
 
 mod build;
+mod calls;
 mod conform;
 mod derived;
 mod drivers;

@@ -19,6 +19,21 @@ impl Index {
         let typing = Typing { index: self, caller };
         typing.method(&typing.of(&call.receiver, 0)?, call)
     }
+
+    /// The name of the package's type of which `expression` is a literal or a constructor.
+    pub fn type_built(&self, caller: &Function, expression: &Expr) -> Option<String> {
+        Typing { index: self, caller }.built(expression)
+    }
+}
+
+impl Function {
+    /// Whether it has a parameter or a local of that name.
+    pub fn binds(&self, name: &syn::Ident) -> bool {
+        let mut bindings = Bindings { name, count: 0, source: None };
+        bindings.visit_block(&self.body);
+        bindings.visit_signature(&self.signature);
+        bindings.count > 0
+    }
 }
 
 struct Typing<'i, 'f> {
@@ -98,7 +113,43 @@ impl<'i> Typing<'i, '_> {
         // A shared pointer has a `clone` of its own.
         let is_shared =
             self.layers(receiver).iter().flat_map(words).any(|word| word == "Arc" || word == "Rc");
-        self.member(&self.own_name(receiver)?, &call.method).filter(|_| !is_shared || call.method != "clone")
+        let owner = self.own_name(receiver)?;
+        let own = self.member(&owner, &call.method).filter(|_| !is_shared || call.method != "clone");
+        own.or_else(|| self.conversion(&owner, &call.method))
+    }
+
+    /// The `from` behind an `into`, if the package has only one for that type.
+    fn conversion(&self, source: &str, method: &syn::Ident) -> Option<&'i Function> {
+        let (_, name) = [("into", "from"), ("try_into", "try_from")].into_iter().find(|it| method == it.0)?;
+        only(self.index.functions.iter().filter(|it| {
+            it.in_trait_impl
+                && it.name == name
+                && parameters(&it.signature).iter().any(|it| self.own_name(&it.ty).as_deref() == Some(source))
+        }))
+    }
+
+    /// The type that a path's segment names, with `Self` spelt out.
+    fn type_named(&self, segment: &syn::PathSegment) -> Option<String> {
+        if segment.ident == "Self" { self.caller.owner.clone() } else { Some(segment.ident.to_string()) }
+    }
+
+    fn built(&self, expression: &Expr) -> Option<String> {
+        let path = match expression {
+            Expr::Struct(it) => &it.path,
+            Expr::Path(it) => &it.path,
+            Expr::Call(it) if matches!(*it.func, Expr::Path(_)) => return self.built(&it.func),
+            _ => return None,
+        };
+        let mut segments = path.segments.iter().rev();
+        let last = self.type_named(segments.next()?)?;
+        let outer = segments.next().and_then(|it| self.type_named(it));
+        self.items().find_map(|item| match item {
+            Item::Struct(it) if it.ident == last => Some(last.clone()),
+            Item::Enum(it) if it.variants.iter().any(|variant| variant.ident == last) => {
+                outer.clone().filter(|outer| it.ident == outer)
+            }
+            _ => None,
+        })
     }
 
     /// What indexing gives.
@@ -156,6 +207,9 @@ impl<'i> Typing<'i, '_> {
         let of = |inner: &Expr| {
             Some(depth + 1).filter(|depth| *depth < MAX_DEPTH).and_then(|it| self.of(inner, it))
         };
+        if let Some(name) = self.built(expression) {
+            return syn::parse_str(&name).ok();
+        }
         match expression {
             Expr::Paren(syn::ExprParen { expr, .. })
             | Expr::Reference(syn::ExprReference { expr, .. })
@@ -174,6 +228,12 @@ impl<'i> Typing<'i, '_> {
             }
             Expr::Call(call) => match &*call.func {
                 Expr::Path(it) if it.path.segments.last()?.ident == "clone" => of(call.args.first()?),
+                Expr::Path(it) if it.path.segments.len() > 1 => {
+                    let mut segments = it.path.segments.iter().rev();
+                    let (name, owner) = (segments.next()?, self.type_named(segments.next()?)?);
+                    let owner = self.own_name(&syn::parse_str(&owner).ok()?)?;
+                    Self::returned(self.member(&owner, &name.ident)?)
+                }
                 Expr::Path(it) => {
                     let name = &it.path.get_ident()?;
                     let free =
