@@ -293,3 +293,19 @@ fn a_destructor_needs_a_mark_if_the_driver_makes_its_value() {
     project.write("tests/drivers.rs", driver);
     assert!(project.specula(&["check", "--format", "json"]).stdout.contains("unmarked-helper"));
 }
+
+#[test]
+fn two_checkouts_with_one_target_folder_each_run_their_own_code() {
+    let project = Project::empty();
+    for checkout in ["sound", "changed"] {
+        project.copy(&crate::project::repository().join("examples/lost-update-fixed"), checkout.as_ref());
+        let manifest = format!("{checkout}/Cargo.toml");
+        project.write(&manifest, &project.read(&manifest));
+    }
+    project.edit("changed/src/lib.rs", "row.stored += 1;", "row.stored += 2;");
+    project.specula(&["check", "--no-write", "--manifest-path", "sound/Cargo.toml"]).exits(0);
+    project
+        .specula(&["check", "--no-write", "--manifest-path", "changed/Cargo.toml"])
+        .exits(2)
+        .says("left: 4");
+}

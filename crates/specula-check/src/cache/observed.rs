@@ -92,20 +92,22 @@ impl Cache<'_> {
     /// Cargo goes by the times of files, and so misses a change that comes with an old time. This gives such files
     /// a new one, and tells whether there were any.
     pub(crate) fn expose_missed_changes(&self, observed: &Observed) -> bool {
-        let mut any = false;
+        let (locator, mut any) = (&self.project.locator, false);
         for (list, sources) in &observed.builds {
             let Ok(built) = list.metadata().and_then(|list| list.modified()) else { continue };
             let key = Digest::of(format!("{list:?} {built:?}"));
-            let digest =
-                |file: &PathBuf| Some((file.clone(), self.states.get(file, &self.store).ok()?.digest));
+            // By relative names, since two checkouts that share a target folder also share its builds.
+            let digest = |file: &PathBuf| {
+                Some((locator.relative(file), self.states.get(file, &self.store).ok()?.digest))
+            };
             let now: BTreeMap<_, _> = sources.iter().filter_map(digest).collect();
-            let Some(then) = self.store.get::<BTreeMap<PathBuf, Digest>>(&key) else {
+            let Some(then) = self.store.get::<BTreeMap<String, Digest>>(&key) else {
                 self.store.put(&key, &now);
                 continue;
             };
             for (file, _) in now.iter().filter(|(file, now)| then.get(*file).is_some_and(|then| then != *now))
             {
-                let touched = std::fs::File::open(file)
+                let touched = std::fs::File::open(locator.absolute(file))
                     .and_then(|file| file.set_modified(std::time::SystemTime::now()));
                 any |= touched.is_ok();
             }
