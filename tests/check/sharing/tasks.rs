@@ -81,6 +81,7 @@ struct Promise(Arc<Mutex<Slot>>);
 pub struct Answer(Arc<Mutex<Slot>>);
 
 impl Drop for Promise {
+    #[specula::operation]
     fn drop(&mut self) {
         let mut slot = self.0.lock().unwrap();
         slot.is_broken = true;
@@ -111,13 +112,13 @@ impl Desk {
         Answer(slot).await
     }
 
-    #[specula::action]
+    #[specula::operation]
     pub fn answer(&self, answer: u8) {
         let first = self.promises.lock().unwrap().pop_front();
         first.inspect(|promise| promise.fill(answer));
     }
 
-    #[specula::action]
+    #[specula::operation]
     pub fn refuse_all(&self) {
         self.promises.lock().unwrap().clear();
     }
@@ -129,6 +130,7 @@ impl Desk {
 }
 
 impl Promise {
+    #[specula::operation]
     fn fill(&self, answer: u8) {
         self.0.lock().unwrap().answer = Some(answer);
     }
@@ -141,7 +143,7 @@ fn desk(d: &mut specula::Driver) {
         d.task(async { assert_ne!(desk.ask().await, Some(0)) }).may_cancel().may_wait();
     }
     d.call("answer", || desk.answer(7)).at_most(1);
-    d.call("refuse_all", || desk.refuse_all()).at_most(1);
+    d.thread(|| desk.refuse_all());
 }
 
 /// Listens only after it has looked.

@@ -109,25 +109,39 @@ impl<'a> Machine<'a> {
         if self.is_pointer(place) {
             self.note_departure(place);
         }
-        if self.has_destructor(&ty) {
-            self.call_member(&ty, "drop", vec![Value::Ref(place.clone())])?;
+        if !place.path.iter().any(|step| matches!(step, Step::Key(key) if !key.is_literal())) {
+            return self.drop_whole(&ty, &|_| place.clone());
         }
-        let is_sequence = self.types.peek(&ty).is_some_and(Kind::is_sequence);
-        match self.read(place) {
+        // In a slot, the item's index is kept up to date if a destructor ends the turn.
+        let drop_item = |machine: &mut Self| {
+            let held = machine.temporary(Value::Ref(place.clone()));
+            machine.drop_whole(&ty, &|machine| machine.referent(&held)).map(|()| unit())
+        };
+        self.scoped(drop_item).map(drop)
+    }
+
+    /// Runs the destructor of the value at `place`, and then drops its parts.
+    fn drop_whole(&mut self, ty: &Ty, place: &dyn Fn(&Self) -> Place) -> Flow<'a, ()> {
+        if self.has_destructor(ty) {
+            self.call_member(ty, "drop", vec![Value::Ref(place(self))])?;
+        }
+        let is_sequence = self.types.peek(ty).is_some_and(Kind::is_sequence);
+        match self.read(&place(self)) {
             Value::Parts(_, variant, parts) => (0..parts.len()).try_for_each(|at| {
                 let step =
                     if is_sequence { Step::Key(Term::int(at as i128 + 1)) } else { Step::Part(variant, at) };
-                self.drop_at(&place.then(step))
+                self.drop_at(&place(self).then(step))
             }),
-            _ if self.adt_of(&ty).is_some() || self.types.peek(&ty) == Some(Kind::Tuple) => {
+            _ if self.adt_of(ty).is_some() || self.types.peek(ty) == Some(Kind::Tuple) => {
                 let drop_fields = |machine: &mut Self| {
-                    let (variant, count) = machine.variant_at(place)?;
-                    (0..count).try_for_each(|at| machine.drop_at(&place.then(Step::Part(variant, at))))?;
+                    let (variant, count) = machine.variant_at(&place(machine))?;
+                    (0..count)
+                        .try_for_each(|at| machine.drop_at(&place(machine).then(Step::Part(variant, at))))?;
                     Ok(unit())
                 };
                 self.joined(&drop_fields).map(drop)
             }
-            _ => self.on_collection("drop", place).map(drop),
+            _ => self.on_collection("drop", &place(self)).map(drop),
         }
     }
 
