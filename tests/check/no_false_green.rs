@@ -225,7 +225,7 @@ fn only_a_helper_that_just_counts_in_a_skipped_field_needs_no_mark() {
     project.specula(&["check"]).exits(4).says("unmarked-helper");
 }
 
-/// Each helper has a lost update. A check of `ITEMS` can pass only by missing it.
+/// Unmarked helpers that access the atomic, each reached in another way.
 const SLOT: &str = "use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
     #[specula::state] #[derive(Default)] pub struct Slot { refs: AtomicU8 }
     impl Slot { #[specula::invariant] fn is_small(&self) -> bool { self.refs.load(SeqCst) < 2 } }
@@ -239,7 +239,14 @@ const SLOT: &str = "use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
     impl<'a> View<'a> { fn new(slot: &'a Slot) -> Self { View(slot) } }
     impl Clone for View<'_> { fn clone(&self) -> Self { util::flip(self.0); View(self.0) } }
     impl<'a> From<&'a Slot> for View<'a> { fn from(it: &'a Slot) -> Self { util::flip(it); View(it) } }
-    use util::flip;";
+    const ORDER: std::sync::atomic::Ordering = SeqCst;
+    fn by_constant(it: &Slot) { it.refs.store(0, ORDER) }
+    fn by_parameter(it: &Slot, order: std::sync::atomic::Ordering) { it.refs.store(0, order) }
+    fn by_local(it: &Slot) { let strongest = SeqCst; it.refs.store(0, strongest) }
+    trait Flip { fn slot(&self) -> &Slot; fn provided(&self) { util::flip(self.slot()) } }
+    impl Flip for Slot { fn slot(&self) -> &Slot { self } }
+    type Alias<'a> = Named<'a>;
+    use crate::{Lease as Loan, util as tools, util::flip, util::flip as toggle};";
 
 #[test]
 fn a_helper_needs_a_mark_however_it_comes_to_run() {
@@ -259,6 +266,17 @@ fn a_helper_needs_a_mark_however_it_comes_to_run() {
         "let it = View(self); let _ = it.clone();",
         "let it = View::new(self); let _ = it.clone();",
         "let _: View = self.into();",
+        "by_constant(self);",
+        "by_parameter(self, SeqCst);",
+        "by_local(self);",
+        "toggle(self);",
+        "tools::flip(self);",
+        "let _loan = Loan(self);",
+        "let _named = Alias::new(self);",
+        "self.provided();",
+        "Flip::provided(self);",
+        "fn inner(it: &Slot) { it.refs.store(0, SeqCst) } inner(self);",
+        "struct G<'a>(&'a Slot); impl Drop for G<'_> { fn drop(&mut self) { flip(self.0) } } let _g = G(self);",
     ]
     .into_iter()
     .filter(|body| {
@@ -308,4 +326,35 @@ fn two_checkouts_with_one_target_folder_each_run_their_own_code() {
         .specula(&["check", "--no-write", "--manifest-path", "changed/Cargo.toml"])
         .exits(2)
         .says("left: 4");
+}
+
+#[test]
+fn a_marked_helper_is_followed_wherever_it_stands_and_whether_or_not_it_synchronises() {
+    let source = "use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
+        #[specula::state] #[derive(Default)] pub struct Pool { used: AtomicU8 }
+        struct Undo<'a>(&'a Pool, bool);
+        impl Drop for Undo<'_> {
+            #[specula::operation] fn drop(&mut self) { if self.1 { self.0.used.fetch_sub(1, SeqCst); } }
+        }
+        impl Pool {
+            #[specula::operation] pub fn with_guard(&self) {
+                self.used.fetch_add(1, SeqCst);
+                let _disarmed = Undo(self, false);
+                self.used.fetch_sub(1, SeqCst);
+            }
+            #[specula::operation] pub fn with_inner(&self) {
+                #[specula::operation] fn release(used: &AtomicU8) { used.fetch_sub(1, SeqCst); }
+                self.used.fetch_add(1, SeqCst);
+                release(&self.used);
+            }
+            #[specula::invariant(at = quiescence)] fn is_idle(&self) -> bool { self.used.load(SeqCst) == 0 }
+        }";
+    let project = Project::library(source);
+    project.specula(&["check"]).exits(0);
+    project.edit(
+        "src/lib.rs",
+        "{ used.fetch_sub(1, SeqCst); }",
+        "{ used.store(used.load(SeqCst) - 1, SeqCst) }",
+    );
+    assert_eq!(project.check(1)["problems"].as_array().unwrap().len(), 0);
 }

@@ -111,11 +111,13 @@ impl Point {
     }
 }
 
+pub(crate) const ORDERINGS: [&str; 5] = ["SeqCst", "AcqRel", "Acquire", "Release", "Relaxed"];
+
 /// The memory ordering that an argument names.
 pub fn ordering_of(argument: &Expr) -> Option<&'static str> {
     let Expr::Path(path) = argument else { return None };
     let last = &path.path.segments.last()?.ident;
-    ["SeqCst", "AcqRel", "Acquire", "Release", "Relaxed"].into_iter().find(|ordering| last == ordering)
+    ORDERINGS.into_iter().find(|ordering| last == ordering)
 }
 
 /// The name of an operation's step: the first has the operation's own.

@@ -19,18 +19,9 @@ fn is_unmarked(function: &Function) -> bool {
 /// adds to a lock or an atomic, or a path. A function that is passed as a value counts as called.
 pub(super) fn callee<'i>(index: &'i Index, caller: &Function, call: &Expr) -> Option<&'i Function> {
     let found = match call {
-        Expr::MethodCall(call) => index.method_called(caller, call).or_else(|| {
-            let on_self = matches!(&*call.receiver, Expr::Path(path) if path.path.is_ident("self"));
-            index.functions.iter().filter(|function| call.method == function.name).find(|function| {
-                function.owner.as_deref().is_some_and(|owner| {
-                    if on_self {
-                        caller.owner.as_deref() == Some(owner)
-                    } else {
-                        function.in_trait_impl && synchronises(owner)
-                    }
-                })
-            })
-        }),
+        Expr::MethodCall(call) => {
+            index.method_called(caller, call).or_else(|| method_by_name(index, caller, call))
+        }
         Expr::Call(call) if matches!(*call.func, Expr::Path(_)) => return callee(index, caller, &call.func),
         Expr::Path(path) => function_at(index, caller, path),
         _ => None,
@@ -38,25 +29,57 @@ pub(super) fn callee<'i>(index: &'i Index, caller: &Function, call: &Expr) -> Op
     found.filter(|function| is_unmarked(function))
 }
 
+/// A trait's own body for a method.
+fn is_provided(function: &Function) -> bool {
+    function.in_trait_impl && function.owner.is_none()
+}
+
+fn method_by_name<'i>(
+    index: &'i Index,
+    caller: &Function,
+    call: &syn::ExprMethodCall,
+) -> Option<&'i Function> {
+    let mut namesakes = index.functions.iter().filter(|function| call.method == function.name);
+    if matches!(&*call.receiver, Expr::Path(path) if path.path.is_ident("self")) {
+        let own = namesakes.clone().find(|it| it.owner.is_some() && it.owner == caller.owner);
+        own.or_else(|| namesakes.find(|it| is_provided(it)))
+    } else {
+        namesakes.find(|it| it.in_trait_impl && it.owner.as_deref().is_some_and(synchronises))
+    }
+}
+
 fn function_at<'i>(index: &'i Index, caller: &Function, path: &syn::ExprPath) -> Option<&'i Function> {
     let mut segments = path.path.segments.iter().rev().map(|segment| &segment.ident);
-    let name = segments.next()?;
+    let written = segments.next()?;
     let of_qself = path.qself.as_ref().and_then(|qself| match &*qself.ty {
         syn::Type::Path(ty) => Some(&ty.path.segments.last()?.ident),
         _ => None,
     });
-    let mut namesakes = index.functions.iter().filter(|function| *name == function.name);
     let Some(outer) = of_qself.or(segments.next()) else {
-        let mut free = namesakes.filter(|function| function.owner.is_none());
-        let imported = |function: &&Function| is_imported(index, caller, function);
-        let found =
-            free.clone().find(|function| function.module == caller.module).or_else(|| free.find(imported));
-        return found.filter(|_| !caller.binds(name));
+        let name = index.original_name(caller, written);
+        let mut free =
+            index.functions.iter().filter(|it| it.name == name && it.owner.is_none() && !it.in_trait_impl);
+        let own = free.clone().find(|function| function.module == caller.module && *written == name);
+        let found = own.or_else(|| free.find(|function| is_imported(index, caller, function)));
+        return found.filter(|_| !caller.binds(written));
     };
-    namesakes.find(|function| match &function.owner {
-        Some(owner) => outer == owner || (outer == "Self" && function.owner == caller.owner),
-        None => may_name_home(index, &outer.to_string(), function),
-    })
+    let outer = index.original_name(caller, outer);
+    let mut namesakes = index.functions.iter().filter(|function| *written == function.name);
+    let declared = namesakes.clone().find(|function| match &function.owner {
+        Some(owner) => outer == *owner || (outer == "Self" && function.owner == caller.owner),
+        None => !function.in_trait_impl && may_name_home(index, &outer, function),
+    });
+    declared.or_else(|| namesakes.find(|it| is_provided(it)).filter(|_| is_own_type_or_trait(index, &outer)))
+}
+
+fn is_own_type_or_trait(index: &Index, name: &str) -> bool {
+    let is_it = |item: &Item| match item {
+        Item::Struct(syn::ItemStruct { ident, .. })
+        | Item::Enum(syn::ItemEnum { ident, .. })
+        | Item::Trait(syn::ItemTrait { ident, .. }) => ident == name,
+        _ => false,
+    };
+    name == "Self" || index.modules.iter().flat_map(|module| &module.items).any(is_it)
 }
 
 /// Whether a path that ends in `module` may lead to a free function. The root may export that of any module.
@@ -71,14 +94,12 @@ fn is_imported(index: &Index, caller: &Function, function: &Function) -> bool {
         match tree {
             syn::UseTree::Path(it) => brings(&it.tree, name),
             syn::UseTree::Group(it) => it.items.iter().any(|it| brings(it, name)),
-            syn::UseTree::Name(it) => it.ident == name,
+            syn::UseTree::Name(syn::UseName { ident })
+            | syn::UseTree::Rename(syn::UseRename { ident, .. }) => ident == name,
             syn::UseTree::Glob(_) => true,
-            syn::UseTree::Rename(_) => false,
         }
     }
-    let in_body =
-        caller.body.stmts.iter().filter_map(|it| if let syn::Stmt::Item(it) = it { Some(it) } else { None });
-    index.modules[caller.module].items.iter().chain(in_body).any(|item| {
+    index.modules[caller.module].items.iter().chain(caller.inner_items()).any(|item| {
         matches!(item, Item::Use(import) if brings(&import.tree, &function.name)
             && words(&import.tree).iter().any(|word| may_name_home(index, word, function)))
     })
@@ -152,6 +173,8 @@ impl<'e> Visit<'e> for Calls<'e> {
         let func = Some(&*call.func).filter(|func| !matches!(func, Expr::Path(_)));
         func.into_iter().chain(&call.args).for_each(|expression| self.visit_expr(expression));
     }
+
+    fn visit_item(&mut self, _: &Item) {}
 
     fn visit_stmt_macro(&mut self, statement: &'e syn::StmtMacro) {
         self.statements.push(&statement.mac);

@@ -238,9 +238,17 @@ impl<'a> Machine<'a> {
         let instance = local("self").and_then(|this| {
             if let Value::Ref(place) = this { self.real(&place).path.first().cloned() } else { None }
         });
+        let inherited = self.state.turn.entered.as_ref().map(Vec::len);
         self.state.turn.entered.get_or_insert_default().extend(args);
         if !is_action {
-            return self.operation(function, &name, body);
+            let value = self.operation(function, &name, body)?;
+            // If its arguments still wait for an event, it was a helper within its caller's step.
+            self.state.turn.entered =
+                self.state.turn.entered.take().zip(inherited).map(|(mut args, count)| {
+                    args.truncate(count);
+                    args
+                });
+            return Ok(value);
         }
         self.begin(&name, None)?;
         self.state.turn.event.iter_mut().for_each(|event| {

@@ -68,7 +68,10 @@ impl PointVisitor for BodyReader<'_> {
             let weakest = call.args.iter().filter_map(ordering_of).find(|ordering| *ordering != "SeqCst");
             self.function.weak_orderings.extend(weakest.map(|ordering| (location.clone(), ordering)));
             let may_lock = matches!(point.kind, PointKind::Read | PointKind::Write | PointKind::TryLock);
-            if !is_seen && (point.is_certain || may_lock || point.kind == PointKind::Notify) {
+            if let (false, false, PointKind::Atomic(at)) = (is_seen, point.is_certain, point.kind) {
+                let ordering = words(&call.args[at]).pop().unwrap_or_default();
+                self.function.unseen_points.push((location.clone(), point, ordering));
+            } else if !is_seen && (point.is_certain || may_lock || point.kind == PointKind::Notify) {
                 self.function.unseen_points.push((location.clone(), point, receiver));
             } else if is_seen && point.kind == PointKind::Wait {
                 self.function.waits_on.push(receiver);

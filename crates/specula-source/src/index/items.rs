@@ -189,7 +189,16 @@ impl Reader<'_> {
             callees: Vec::new(),
         };
         bodies::read(&mut function, &self.scope);
+        let is_shipped = !self.index.modules[self.module].is_test;
+        let is_kept = |item: &&Item| match item {
+            Item::Fn(syn::ItemFn { attrs, .. }) | Item::Impl(syn::ItemImpl { attrs, .. }) => {
+                is_shipped && self.cfg.keeps(attrs, true)
+            }
+            _ => false,
+        };
+        let inner: Vec<_> = function.inner_items().into_iter().filter(is_kept).cloned().collect();
         self.index.functions.push(function);
+        inner.into_iter().for_each(|item| self.item(item));
         Ok(())
     }
 }

@@ -2,9 +2,9 @@
 
 mod bodies;
 mod cfg;
+mod doubts;
 mod exports;
 mod items;
-mod locks;
 mod modules;
 mod paths;
 mod receivers;
@@ -119,7 +119,8 @@ pub struct Function {
     pub steps: Vec<StepSite>,
     /// Accesses with an ordering weaker than `SeqCst`.
     pub weak_orderings: Vec<(Location, &'static str)>,
-    /// Locks, atomic accesses and wake-ups at which no macro puts a shim.
+    /// Locks, atomic accesses and wake-ups at which no macro puts a shim, each with the last name in its receiver or,
+    /// for an atomic whose ordering is not spelt out, in that ordering.
     pub unseen_points: Vec<(Location, crate::points::Point, String)>,
     /// The last names in the receivers of its condition variable waits.
     pub waits_on: Vec<String>,
@@ -155,7 +156,7 @@ impl Index {
         };
         modules::load(&mut index, cfg);
         items::collect(&mut index, cfg);
-        locks::settle(&mut index);
+        doubts::settle(&mut index);
         index
     }
 

@@ -24,9 +24,41 @@ impl Index {
     pub fn type_built(&self, caller: &Function, expression: &Expr) -> Option<String> {
         Typing { index: self, caller }.built(expression)
     }
+
+    /// The name that `name` stands for in `caller`, through `use .. as` or a type alias.
+    pub fn original_name(&self, caller: &Function, name: &syn::Ident) -> String {
+        fn renamed(tree: &syn::UseTree, name: &syn::Ident) -> Option<String> {
+            match tree {
+                syn::UseTree::Path(it) => renamed(&it.tree, name),
+                syn::UseTree::Group(it) => it.items.iter().find_map(|it| renamed(it, name)),
+                syn::UseTree::Rename(it) if it.rename == *name => Some(it.ident.to_string()),
+                _ => None,
+            }
+        }
+        let original = |item: &Item| match item {
+            Item::Use(it) => renamed(&it.tree, name),
+            Item::Type(it) if it.ident == *name => Some(name_and_arguments(&it.ty)?.0),
+            _ => None,
+        };
+        let mut near = caller.inner_items().into_iter().chain(&self.modules[caller.module].items);
+        near.find_map(original).unwrap_or_else(|| name.to_string())
+    }
 }
 
 impl Function {
+    /// Those that its body declares, in any block.
+    pub fn inner_items(&self) -> Vec<&Item> {
+        struct Items<'b>(Vec<&'b Item>);
+        impl<'b> Visit<'b> for Items<'b> {
+            fn visit_item(&mut self, item: &'b Item) {
+                self.0.push(item);
+            }
+        }
+        let mut items = Items(Vec::new());
+        items.visit_block(&self.body);
+        items.0
+    }
+
     /// Whether it has a parameter or a local of that name.
     pub fn binds(&self, name: &syn::Ident) -> bool {
         let mut bindings = Bindings { name, count: 0, source: None };
@@ -130,7 +162,11 @@ impl<'i> Typing<'i, '_> {
 
     /// The type that a path's segment names, with `Self` spelt out.
     fn type_named(&self, segment: &syn::PathSegment) -> Option<String> {
-        if segment.ident == "Self" { self.caller.owner.clone() } else { Some(segment.ident.to_string()) }
+        if segment.ident == "Self" {
+            self.caller.owner.clone()
+        } else {
+            Some(self.index.original_name(self.caller, &segment.ident))
+        }
     }
 
     fn built(&self, expression: &Expr) -> Option<String> {
@@ -141,9 +177,10 @@ impl<'i> Typing<'i, '_> {
             _ => return None,
         };
         let mut segments = path.segments.iter().rev();
-        let last = self.type_named(segments.next()?)?;
+        let last = segments.next().filter(|last| last.ident.to_string().starts_with(char::is_uppercase))?;
+        let last = self.type_named(last)?;
         let outer = segments.next().and_then(|it| self.type_named(it));
-        self.items().find_map(|item| match item {
+        self.caller.inner_items().into_iter().chain(self.items()).find_map(|item| match item {
             Item::Struct(it) if it.ident == last => Some(last.clone()),
             Item::Enum(it) if it.variants.iter().any(|variant| variant.ident == last) => {
                 outer.clone().filter(|outer| it.ident == outer)
