@@ -245,6 +245,9 @@ const SLOT: &str = "use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
     fn by_local(it: &Slot) { let strongest = SeqCst; it.refs.store(0, strongest) }
     trait Flip { fn slot(&self) -> &Slot; fn provided(&self) { util::flip(self.slot()) } }
     impl Flip for Slot { fn slot(&self) -> &Slot { self } }
+    trait Cell { fn put(&self); fn put_in(it: &Slot); fn reset(&self) { self.put() } }
+    impl Cell for Slot { fn put(&self) { self.refs.store(0, SeqCst) } fn put_in(it: &Slot) { it.refs.store(0, SeqCst) } }
+    fn by_policy<P: Cell>(it: &Slot) { P::put_in(it) }
     type Alias<'a> = Named<'a>;
     use crate::{Lease as Loan, util as tools, util::flip, util::flip as toggle};";
 
@@ -274,6 +277,8 @@ fn a_helper_needs_a_mark_however_it_comes_to_run() {
         "let _loan = Loan(self);",
         "let _named = Alias::new(self);",
         "self.provided();",
+        "self.reset();",
+        "by_policy::<Slot>(self);",
         "Flip::provided(self);",
         "fn inner(it: &Slot) { it.refs.store(0, SeqCst) } inner(self);",
         "struct G<'a>(&'a Slot); impl Drop for G<'_> { fn drop(&mut self) { flip(self.0) } } let _g = G(self);",

@@ -34,6 +34,11 @@ fn is_provided(function: &Function) -> bool {
     function.in_trait_impl && function.owner.is_none()
 }
 
+/// Where the type is left open, any implementation may run. One that synchronises unseen stands for them all.
+fn any_implementation<'i>(namesakes: impl Iterator<Item = &'i Function>) -> Option<&'i Function> {
+    namesakes.filter(|it| it.in_trait_impl && is_unmarked(it)).max_by_key(|it| it.unseen_points.len())
+}
+
 fn method_by_name<'i>(
     index: &'i Index,
     caller: &Function,
@@ -41,6 +46,9 @@ fn method_by_name<'i>(
 ) -> Option<&'i Function> {
     let mut namesakes = index.functions.iter().filter(|function| call.method == function.name);
     if matches!(&*call.receiver, Expr::Path(path) if path.path.is_ident("self")) {
+        if is_provided(caller) {
+            return any_implementation(namesakes);
+        }
         let own = namesakes.clone().find(|it| it.owner.is_some() && it.owner == caller.owner);
         own.or_else(|| namesakes.find(|it| is_provided(it)))
     } else {
@@ -65,6 +73,10 @@ fn function_at<'i>(index: &'i Index, caller: &Function, path: &syn::ExprPath) ->
     };
     let outer = index.original_name(caller, outer);
     let mut namesakes = index.functions.iter().filter(|function| *written == function.name);
+    let is_parameter = caller.signature.generics.type_params().any(|it| it.ident == outer);
+    if is_parameter || (outer == "Self" && is_provided(caller)) {
+        return any_implementation(namesakes);
+    }
     let declared = namesakes.clone().find(|function| match &function.owner {
         Some(owner) => outer == *owner || (outer == "Self" && function.owner == caller.owner),
         None => !function.in_trait_impl && may_name_home(index, &outer, function),
